@@ -1,0 +1,51 @@
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { build } from 'rolldown';
+
+/** Libraries that quick commands load. They are made of many small files, which load far faster as one. */
+const INLINED = /^(zod|yaml|commander)(\/|$)/;
+/** A daemon loads parts of its bundle on demand, so old bundles stay for a while. */
+const KEEP_MS = 30 * 24 * 3600 * 1000;
+
+/**
+ * Bundles the program into `folder`, which appears whole or not at all.
+ * @param {string} root
+ * @param {string} folder
+ * @returns {Promise<void>}
+ */
+export async function bundle(root, folder) {
+  const cache = dirname(folder);
+  mkdirSync(cache, { recursive: true });
+  for (const name of readdirSync(cache)) {
+    const built = statSync(join(cache, name), { throwIfNoEntry: false })?.mtimeMs ?? Date.now();
+    if (Date.now() - built > KEEP_MS) rmSync(join(cache, name), { recursive: true, force: true });
+  }
+  const draft = mkdtempSync(`${folder}-`);
+  try {
+    await build({
+      input: join(root, 'src/cli/main.ts'),
+      cwd: root,
+      platform: 'node',
+      tsconfig: false,
+      logLevel: 'silent',
+      transform: { jsx: 'react-jsx', define: { 'import.meta.dirname': JSON.stringify(join(root, 'src/support')) } },
+      plugins: [{ name: 'installed-libraries', resolveId: { filter: { id: /^[@a-z]/ }, handler: resolveLibrary } }],
+      output: { dir: draft, entryFileNames: 'main.mjs', chunkFileNames: '[name]-[hash].mjs', comments: false },
+    });
+    renameSync(draft, folder);
+  } catch (error) {
+    rmSync(draft, { recursive: true, force: true });
+    // Another first run may have finished the same bundle.
+    if (!existsSync(folder)) throw error;
+  }
+}
+
+/**
+ * The bundle may lie outside the package, so it names libraries by their full path.
+ * @param {string} name
+ * @param {string | undefined} importer
+ */
+function resolveLibrary(name, importer) {
+  if (INLINED.test(name) || !/\.tsx?$/.test(importer ?? '')) return null;
+  return { id: import.meta.resolve(name), external: true };
+}

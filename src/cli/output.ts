@@ -1,0 +1,17 @@
+import { plainText } from '../support/text.ts';
+
+/** Prints data for a person. */
+export function print(text: string): void {
+  process.stdout.write(`${plainText(text)}\n`);
+}
+
+/** Prints data for a program. The controls that JSON allows raw are escaped too, as it may land on a terminal. */
+export function printJson(value: unknown, indent = 2): void {
+  const escape = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  process.stdout.write(`${JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u2028\u2029]/g, escape)}\n`);
+}
+
+/** Prints progress or a notice, which is not part of a command's data. */
+export function note(text: string): void {
+  process.stderr.write(`${plainText(text)}\n`);
+}

@@ -1,0 +1,84 @@
+// What a running drain shows and accepts. The views are plain JSON, and the control API serves them as they are.
+import type { DrainState } from '../events/event.ts';
+import type { RemoteWorker } from '../jobs/job.ts';
+import type { Tab } from '../jobs/ledger.ts';
+
+export type Phase = 'preparing' | 'working' | 'follow_up' | 'repairing' | 'verifying' | 'rechecking' | 'blocked';
+
+/** A bead that is being worked or landed. */
+export interface ActiveBead {
+  id: string;
+  title: string;
+  /** From 1. Absent while the bead is in the merge queue and its worker has moved on. */
+  worker?: number;
+  phase: Phase;
+  attempt: number;
+  turn: number;
+  /** The tool that is running, or in phase `blocked` what is in the way. */
+  activity?: string;
+  started_at: string;
+  cost_usd: number;
+}
+
+export interface DrainStatus {
+  state: DrainState;
+  /** What it is waiting or paused for, and what to do. */
+  reason?: string;
+  /** When it goes on by itself: the end of an outage, or the next retry of an idle drain. */
+  until?: string;
+  pid?: number;
+  started_at?: string;
+  branch?: string;
+  workers: number;
+  /** The top-level item in focus, if it is an epic. */
+  epic?: { id: string; title: string; closed: number; total: number };
+  active: ActiveBead[];
+  /** `landed` counts this run. The others count what is there now. */
+  counts: { landed: number; ready: number; waiting: number; backing_off: number; abandoned: number };
+  cost_usd: number;
+  /** 0 is no limit. */
+  budget_usd: number;
+  /** Present when jobs run on other machines. */
+  remote_workers?: RemoteWorker[];
+}
+
+export interface BeadNode {
+  id: string;
+  title: string;
+  type: string;
+  status: string;
+  priority: number;
+  parent?: string;
+  /** Unfinished beads that it waits for. */
+  blockers: string[];
+  mark?: 'running' | 'ready' | 'backing_off' | 'abandoned';
+  attempts: number;
+  cost_usd: number;
+}
+
+export interface BeadReport extends BeadNode {
+  description: string;
+  assignee: string;
+  labels: string[];
+  retry_at?: string;
+  last_error?: string;
+  /** `git diff --stat` of its landed commit, or else of its kept branch. */
+  diff_summary?: string;
+}
+
+export interface DrainHandle {
+  status(): DrainStatus;
+  /** The same array for as long as nothing in it has changed. */
+  graph(): readonly BeadNode[];
+  report(id: string): Promise<BeadReport | undefined>;
+  /** Running attempts finish; no new one starts. */
+  pause(): void;
+  /** Ends a pause or a wait. */
+  resume(): void;
+  /** Running attempts get `shutdown.graceful_timeout`, or with `force` no time. Their work is kept. */
+  stop(force: boolean): void;
+  /** Reopens one abandoned or backing-off bead, or all, and gives their ids. A wrong id is a `UsageError`. */
+  retry(id?: string): Promise<string[]>;
+  /** Books the cost of something beside the work, such as the observer, against the run's budget. */
+  book: Tab['book'];
+}

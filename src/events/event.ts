@@ -1,0 +1,53 @@
+/** `waiting` ends by itself, as after a usage limit. `paused` ends with `atari resume`. */
+export type DrainState = 'idle' | 'working' | 'waiting' | 'paused' | 'stopping' | 'stopped';
+
+/** How an attempt ended. Only `failed` and `released` count against the bead. */
+export type AttemptResult = 'landed' | 'failed' | 'released' | 'interrupted' | 'unlanded';
+
+export type SessionPurpose = 'work' | 'continue' | 'follow_up' | 'repair' | 'recheck';
+
+/** An event as its producer writes it. Text fields hold foreign text as it came: sanitise them for display. */
+export type EventBody =
+  | { type: 'drain.start'; branch: string; workers: number; gates: string[] }
+  | { type: 'drain.stop'; reason: string; landed: number; cost_usd: number; exit_code: number }
+  | { type: 'drain.state_changed'; from: DrainState; to: DrainState; reason?: string; until?: string }
+  | { type: 'iteration.start'; bead_id: string; title: string; priority: number; attempt: number }
+  | {
+      type: 'iteration.end';
+      bead_id: string;
+      result: AttemptResult;
+      reason?: string;
+      retry_at?: string;
+      cost_usd: number;
+      duration_ms: number;
+    }
+  | { type: 'session.start'; bead_id: string; purpose: SessionPurpose; session_id: string; model: string }
+  | { type: 'session.end'; bead_id: string; end: string; turns: number; cost_usd: number; duration_ms: number }
+  | { type: 'session.timeout'; bead_id: string; timeout_ms: number }
+  | { type: 'claude.text'; bead_id: string; text: string }
+  /** `summary` is the part of the input that a person wants to see, such as the command or the file. */
+  | { type: 'claude.tool_use'; bead_id: string; tool_id: string; tool: string; summary: string; input: string }
+  | { type: 'claude.tool_result'; bead_id: string; tool_id: string; is_error: boolean; content: string }
+  | { type: 'turn.complete'; bead_id: string; turn: number; cost_usd: number }
+  /** A run on several beads at once names them in `bead_ids` only. With none, it tested the landing branch. */
+  | {
+      type: 'gate.end';
+      bead_id?: string;
+      bead_ids: string[];
+      commit: string;
+      passed: boolean;
+      command?: string;
+      output?: string;
+      duration_ms: number;
+    }
+  | { type: 'bead.changed'; bead_id: string; title: string; status: string; old_status?: string }
+  /** `commit` is absent when the bead closed without a change. */
+  | { type: 'bead.landed'; bead_id: string; title: string; branch: string; commit?: string; gated: boolean }
+  | { type: 'bead.abandoned'; bead_id: string; attempts: number; reason: string }
+  | { type: 'epic.closed'; bead_id: string; title: string }
+  | { type: 'error'; bead_id?: string; message: string };
+
+export type EventSource = 'atari' | 'claude' | 'tracker';
+
+/** One line of `paths.log`. `timestamp` is RFC 3339 in UTC. */
+export type AtariEvent = EventBody & { timestamp: string; source: EventSource; bead_id?: string };

@@ -1,0 +1,43 @@
+import { codeOf, UsageError } from '../support/errors.ts';
+import { type Environment, type ProcessOptions, type ProcessResult, runProcess } from '../support/process.ts';
+
+export class GitError extends Error {
+  override name = 'GitError';
+}
+
+/** A repository's hooks and monitor may be files that an agent wrote, and housekeeping is its owner's business. */
+const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0', 'maintenance.auto=false'];
+
+/** Set when atari is started from a hook or an alias; they would point every call at one repository. */
+const LOCATION_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY|NAMESPACE)$/;
+
+/** Runs git in a folder and gives its output without the final newline. `options.env` adds to the environment. */
+export async function git(folder: string, args: string[], options: ProcessOptions = {}): Promise<string> {
+  const result = await tryGit(folder, args, options);
+  if (result.code !== 0) throw gitFailure(args, result);
+  return result.stdout.replace(/\n$/, '');
+}
+
+/** Like `git`, for calls whose exit code is an answer. */
+export async function tryGit(folder: string, args: string[], options: ProcessOptions = {}): Promise<ProcessResult> {
+  const env = { ...withoutGitLocation(process.env), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...options.env };
+  const settings = SETTINGS.flatMap((setting) => ['-c', setting]);
+  try {
+    return await runProcess('git', ['-C', folder, ...settings, ...args], { ...options, env });
+  } catch (error) {
+    throw codeOf(error) === 'ENOENT' ? new UsageError('git is not on PATH. Install git 2.38 or later.') : error;
+  }
+}
+
+export function gitFailure(args: string[], result: ProcessResult): GitError {
+  return new GitError(`git ${args[0]} failed: ${result.timedOut ? 'it timed out' : result.stderr.trim()}`);
+}
+
+export function withoutGitLocation(env: Environment): Environment {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !LOCATION_VARIABLES.test(name)));
+}
+
+/** Splits the output of a call with `-z`. */
+export function splitNul(output: string): string[] {
+  return output.split('\0').filter((entry) => entry !== '');
+}
