@@ -1,0 +1,173 @@
+// The report, exactly as `--format json` prints it. Every text in it comes from a model or from the audited code, and
+// is untrusted. Paths are relative to the audited folder, with `/` between their parts; lines count from 1.
+
+/** Most severe first. */
+export const SEVERITIES = ['critical', 'high', 'medium', 'low', 'informational'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+export const STAGES = ['recon', 'hunt', 'validate', 'gapfill', 'dedupe', 'trace', 'feedback', 'report'] as const;
+export type Stage = (typeof STAGES)[number];
+
+export interface AuditReport {
+  format_version: 1;
+  run_id: string;
+  tool_version: string;
+  /** ISO 8601 in UTC. `ended_at` is null while the run goes on, and after it was killed. */
+  started_at: string;
+  ended_at: string | null;
+  /** `commit` is null for a plain folder. `dirty` says that the snapshot held uncommitted work. */
+  target: { repo_path: string; commit: string | null; dirty: boolean };
+  scope: Scope;
+  state: RunState;
+  /** False when any work failed or is still to do; `incomplete_reasons` then says why, in sentences. */
+  complete: boolean;
+  incomplete_reasons: string[];
+  /** What a reader must know to weigh the results, such as that Bash was withheld. */
+  notices: Notice[];
+  cost_usd: number;
+  /** All eight, in the order of `STAGES`. */
+  stages: StageTotals[];
+  /** Counts `findings` only. `text` is the Report stage's overview, or null if it did not run. */
+  summary: { total: number; by_severity: Record<Severity, number>; text: string | null };
+  funnel: Funnel;
+  /** Confirmed and reachable. Like the next two lists, most severe first, then by file and line. */
+  findings: ReportedFinding[];
+  /** A check failed, was undecided or has not run yet. */
+  unverified: SetAsideFinding<'citation' | 'failed' | 'undecided' | 'pending'>[];
+  dismissed: SetAsideFinding<'rejected' | 'unreachable' | 'out_of_scope'>[];
+  /** Null when there is nothing to compare with: every finding is then new. */
+  comparison: Comparison | null;
+  coverage: Coverage;
+}
+
+export type RunState = 'running' | 'finished' | 'interrupted' | 'budget' | 'outage';
+
+/** With `--base`, only `changed_files` were reviewed, and the rest of the tree was context. */
+export type Scope =
+  | { kind: 'full'; incremental: boolean }
+  | { kind: 'diff'; incremental: boolean; base: string; merge_base: string; changed_files: string[] };
+
+export interface Notice {
+  kind: 'bash_withheld' | 'validation_not_independent' | 'report_stage_failed';
+  text: string;
+}
+
+export interface StageTotals {
+  stage: Stage;
+  model: string;
+  /** Pieces of work. `reused` ones came from an earlier run at no cost, and are among `done`. */
+  done: number;
+  reused: number;
+  failed: number;
+  pending: number;
+  cost_usd: number;
+}
+
+/** Each step is at most the one before it. */
+export interface Funnel {
+  /** Everything that hunters claimed, and findings of earlier runs that were checked again. */
+  raw: number;
+  /** After identical findings merged. */
+  distinct: number;
+  /** Those that Validate confirmed. */
+  confirmed: number;
+  /** After Dedupe merged those with one root cause. */
+  root_causes: number;
+  /** Those that Trace found reachable: the length of `findings`. */
+  reported: number;
+}
+
+export interface Location {
+  file: string;
+  line_start: number;
+  line_end: number;
+}
+
+/** A raw finding that was merged into another. */
+export interface Variant extends Location {
+  finding_id: string;
+  fingerprint: string;
+  title: string;
+  severity: Severity;
+  cwe: string;
+}
+
+export interface Finding extends Variant {
+  description: string;
+  /** The hunter's quote of the cited lines. */
+  evidence: string;
+  confidence: number;
+  /** The snapshot's own lines at and around the location. Null when the citation was wrong: the file may not exist. */
+  excerpt: { first_line: number; lines: string[] } | null;
+  /** `persisting` when the earlier run or the baseline had it, or one of its variants. */
+  status: 'new' | 'persisting';
+  validation: { verdict: 'confirmed' | 'rejected' | 'needs_more_info'; rationale: string } | null;
+  trace: Trace | null;
+  /** Dedupe's reason for merging the variants, if it did. */
+  root_cause: string | null;
+  variants: Variant[];
+}
+
+export interface Trace {
+  reachable: boolean;
+  rationale: string;
+  /** From the entry point to the flaw. Not empty when `reachable`. */
+  call_chain: { file: string; line: number; function: string }[];
+}
+
+export interface ReportedFinding extends Finding {
+  trace: Trace;
+  /** Null when the Report stage did not run. */
+  recommendation: string | null;
+}
+
+export interface SetAsideFinding<Cause extends string = string> extends Finding {
+  cause: Cause;
+  /** For a person: the validator's or tracer's words, or what failed. */
+  reason: string;
+}
+
+export interface Comparison {
+  against: { kind: 'run'; run_id: string } | { kind: 'baseline'; path: string };
+  /** Counts of `findings` by `status`. */
+  new: number;
+  persisting: number;
+  /** Earlier findings that were checked again and are gone. */
+  resolved: EarlierFinding[];
+  /** Earlier findings that this run cannot speak for: outside its scope, or the check failed. */
+  unknown: EarlierFinding[];
+}
+
+/** The location is the earlier one. A baseline file holds no model text, so `title` may be a neutral one. */
+export interface EarlierFinding extends Location {
+  fingerprint: string;
+  title: string;
+  severity: Severity;
+  cwe: string;
+  reason: string;
+}
+
+export interface Coverage {
+  /** Files in scope, which are the length of `files`, and how many of them an agent opened. */
+  files_total: number;
+  files_read: number;
+  /** Sorted by path; up to 200,000. `lines_read` counts distinct lines that agents were shown, and is 0 if unread. */
+  files: { path: string; lines: number; lines_read: number }[];
+  /** Not in the snapshot, so no agent saw them. */
+  left_out: { path: string; reason: LeftOutReason }[];
+  /** Areas that a hunter or the program named and that no later pass took up. */
+  gaps: { area: string; reason: string }[];
+  failed_tasks: FailedTask[];
+}
+
+export type LeftOutReason = 'binary' | 'too_large' | 'link' | 'special' | 'unreadable' | 'name';
+
+export interface FailedTask {
+  stage: Stage;
+  task_id: string;
+  /** What the work was about, such as a hunt's bug class and scope. */
+  subject: string;
+  /** The provider declined the request. */
+  refused: boolean;
+  reason: string;
+}
