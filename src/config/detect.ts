@@ -1,0 +1,52 @@
+import { type Detected, Manifests } from './detect/manifests.ts';
+import { detectNode } from './detect/node.ts';
+import { detectPython } from './detect/python.ts';
+import type { Config } from './schema.ts';
+
+export interface ResolvedCommands {
+  setup: string[];
+  /** Undefined when `auto` found no gate. An empty list is the user's own choice. */
+  verify: string[] | undefined;
+}
+
+/** Git pathspecs of the files, at any depth, whose change makes set-up run again. */
+export const MANIFEST_PATTERNS: string[] = [
+  ['package.json', 'package-lock.json', 'npm-shrinkwrap.json', '.npmrc', 'pnpm-lock.yaml', 'pnpm-workspace.yaml'],
+  ['yarn.lock', '.yarnrc.yml', 'bun.lock', 'bun.lockb'],
+  ['pyproject.toml', 'setup.py', 'setup.cfg', '*requirements*.txt', 'requirements/*.txt', 'uv.lock', 'poetry.lock'],
+  ['go.mod', 'go.sum', 'go.work', 'Cargo.toml', 'Cargo.lock'],
+]
+  .flat()
+  .map((name) => `:(glob)**/${name}`);
+
+/** Replaces `auto` with what the manifests at the top of the project call for. Each command is for `sh -c`. */
+export function resolveCommands(root: string, config: Pick<Config, 'workspace' | 'verify'>): ResolvedCommands {
+  const { setup } = config.workspace;
+  const { commands } = config.verify;
+  if (setup !== 'auto' && commands !== 'auto') return { setup, verify: commands };
+  const project = new Manifests(root);
+  const found = [detectNode, detectPython, detectGo, detectRust].flatMap((detect) => detect(project) ?? []);
+  const gates = found.flatMap(({ verify }) => verify);
+  return {
+    setup: setup === 'auto' ? found.flatMap((detected) => detected.setup) : setup,
+    verify: commands !== 'auto' ? commands : gates.length > 0 ? gates : makeTest(project),
+  };
+}
+
+function detectGo(project: Manifests): Detected | undefined {
+  if (!project.has('go.mod')) return undefined;
+  return { setup: project.has('go.sum') ? ['go mod download'] : [], verify: ['go build ./...', 'go test ./...'] };
+}
+
+/** What set-up did not make is deleted between gate runs, so making `target` keeps builds incremental. */
+function detectRust(project: Manifests): Detected | undefined {
+  if (!project.has('Cargo.toml')) return undefined;
+  const fetch = project.has('Cargo.lock') ? ['cargo fetch'] : [];
+  return { setup: [...fetch, 'mkdir -p target'], verify: ['cargo test --workspace'] };
+}
+
+function makeTest(project: Manifests): string[] | undefined {
+  const makefile = ['GNUmakefile', 'makefile', 'Makefile'].find((name) => project.has(name));
+  const rules = makefile === undefined ? [] : [...project.text(makefile).matchAll(/^([\w .-]+)::?(?![:=])/gm)];
+  return rules.some(([, targets]) => targets?.split(' ').includes('test')) ? ['make test'] : undefined;
+}

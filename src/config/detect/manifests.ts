@@ -1,0 +1,51 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { messageOf, UsageError } from '../../support/errors.ts';
+import { readUserFile } from '../../support/files.ts';
+
+/** The commands for one language of a project. */
+export interface Detected {
+  setup: string[];
+  verify: string[];
+}
+
+/** A project's files, by their path from its root. */
+export class Manifests {
+  readonly #root: string;
+
+  constructor(root: string) {
+    this.#root = root;
+  }
+
+  has(name: string): boolean {
+    return existsSync(join(this.#root, name));
+  }
+
+  /** Empty for a missing file. */
+  text(name: string): string {
+    return readUserFile(join(this.#root, name), 'project file') ?? '';
+  }
+
+  /** Empty for a missing folder. */
+  list(folder: string, recursive = false): string[] {
+    const path = join(this.#root, folder);
+    if (!statSync(path, { throwIfNoEntry: false })?.isDirectory()) return [];
+    return readdirSync(path, { recursive, encoding: 'utf8' })
+      .map((name) => join(folder, name))
+      .sort();
+  }
+
+  parse<T>(name: string, parse: (text: string) => T): T {
+    const text = this.text(name);
+    try {
+      return parse(text);
+    } catch (error) {
+      const cause =
+        error instanceof Error && error.name === 'ZodError' ? 'a field has the wrong type' : messageOf(error);
+      throw new UsageError(
+        `Cannot detect commands from ${join(this.#root, name)}: ${cause}\n` +
+          'Repair the file, or set workspace.setup and verify.commands in .atari/config.yaml.',
+      );
+    }
+  }
+}

@@ -1,0 +1,152 @@
+import * as z from 'zod';
+import {
+  boolean,
+  choice,
+  decimal,
+  duration,
+  durationOrZero,
+  field,
+  integer,
+  list,
+  readList,
+  scalar,
+  splitOnCommas,
+  text,
+} from './fields.ts';
+
+/** The merged settings in the file's shape. Durations are milliseconds, and paths are absolute. */
+export type Config = z.output<typeof configSchema>;
+
+const REGISTRIES = [
+  'registry.npmjs.org',
+  'registry.yarnpkg.com',
+  'repo.yarnpkg.com',
+  'pypi.org',
+  'files.pythonhosted.org',
+  'proxy.golang.org',
+  'sum.golang.org',
+  'crates.io',
+  'index.crates.io',
+  'static.crates.io',
+];
+
+const count = integer(0);
+const positive = integer(1);
+const slots = integer(1, 256);
+const usd = decimal(0);
+const path = scalar('a path', (value) => value || undefined);
+const names = field('a list of names', (input) => readList(input)?.flatMap(splitOnCommas));
+const paths = field('a list of paths', (input) => withoutBlanks(readList(input, splitOnCommas)));
+
+/** A blank command would pass as a gate, so having none must be spelled `[]`. */
+const commands = field(
+  'auto, a command, a list of commands, or [] for none',
+  (input): 'auto' | string[] | undefined => {
+    const given = input === '' ? undefined : withoutBlanks(readList(input));
+    return given?.length === 1 && given[0]?.toLowerCase() === 'auto' ? 'auto' : given;
+  },
+);
+
+const redisUrl = scalar('a URL such as redis://host:6379 or rediss://host:6380', (value) =>
+  value === '' || (/^rediss?:\/\/\S+$/i.test(value) && URL.canParse(value)) ? value : undefined,
+);
+
+/** Every setting with its default, written as it would be in a file. */
+export const configSchema = z.strictObject({
+  workers: slots.prefault(1),
+  claude: section({
+    timeout: duration.prefault('60m'),
+    max_turns: count.prefault(0),
+    max_batches: positive.prefault(4),
+    extra_args: list(splitArguments).prefault([]),
+    allow_api_key: boolean.prefault(false),
+  }),
+  tracker: section({ backend: choice(['auto', 'builtin', 'br', 'bd']).prefault('auto') }),
+  workqueue: section({
+    poll_interval: duration.prefault('5s'),
+    label: text.prefault(''),
+    epic: text.prefault(''),
+    unassigned_only: boolean.prefault(false),
+    exclude_labels: names.prefault([]),
+    selection_mode: choice(['top-level', 'global']).prefault('top-level'),
+    eager_switch: boolean.prefault(false),
+    discovered: choice(['deferred', 'open']).prefault('deferred'),
+  }),
+  workspace: section({ branch: text.prefault(''), setup: commands.prefault('auto'), copy: paths.prefault([]) }),
+  verify: section({
+    commands: commands.prefault('auto'),
+    timeout: duration.prefault('30m'),
+    repair_attempts: count.prefault(2),
+    concurrency: slots.prefault(4),
+  }),
+  sandbox: section({
+    enabled: boolean.prefault(true),
+    allow_domains: names.prefault(REGISTRIES),
+    allow_write: paths.prefault([]),
+    allow_unix_sockets: boolean.prefault(false),
+  }),
+  budget: section({ max_usd: usd.prefault(0), bead_max_usd: usd.prefault(25) }),
+  backoff: section({
+    initial: durationOrZero.prefault('1m'),
+    max: durationOrZero.prefault('1h'),
+    multiplier: decimal(1).prefault(2),
+    max_failures: count.prefault(5),
+  }),
+  follow_up: section({ enabled: boolean.prefault(true), max_turns: count.prefault(5) }),
+  prompt: field('text', (input) => (typeof input === 'string' ? input : undefined)).prefault(''),
+  prompt_file: text.prefault(''),
+  notify: section({ command: text.prefault('') }),
+  shutdown: section({ graceful_timeout: durationOrZero.prefault('60s') }),
+  executor: section({ redis: redisUrl.prefault(''), git_remote: text.prefault('') }),
+  bdactivity: section({
+    enabled: boolean.prefault(true),
+    reconnect_delay: duration.prefault('5s'),
+    max_reconnect_delay: duration.prefault('5m'),
+  }),
+  paths: section({
+    state: path.prefault('.atari/state.json'),
+    log: path.prefault('.atari/atari.log'),
+    socket: path.prefault('.atari/atari.sock'),
+    pid: path.prefault('.atari/atari.pid'),
+  }),
+  log_rotation: section({
+    max_size_mb: positive.prefault(100),
+    max_backups: count.prefault(3),
+    max_age_days: count.prefault(7),
+    compress: boolean.prefault(true),
+  }),
+  logging: section({
+    level: choice(['debug', 'info', 'warn', 'error']).prefault('info'),
+    format: choice(['json', 'text']).prefault('json'),
+  }),
+  observer: section({
+    enabled: boolean.prefault(true),
+    model: scalar('the name of a model', (value) => value || undefined).prefault('haiku'),
+    recent_events: count.prefault(20),
+    show_cost: boolean.prefault(true),
+    layout: choice(['horizontal', 'vertical']).prefault('horizontal'),
+  }),
+  graph: section({
+    enabled: boolean.prefault(true),
+    density: choice(['minimal', 'compact', 'standard', 'verbose']).prefault('standard'),
+    refresh_on_event: boolean.prefault(false),
+    auto_refresh_interval: durationOrZero.prefault('5s'),
+  }),
+});
+
+function section<Shape extends Record<string, z.ZodPrefault>>(
+  shape: Shape,
+): z.ZodPrefault<z.ZodObject<Shape, z.core.$strict>> {
+  const schema = z.strictObject(shape);
+  return schema.prefault({} as z.core.util.NoUndefined<z.input<typeof schema>>);
+}
+
+function withoutBlanks(items: string[] | undefined): string[] | undefined {
+  return items?.every((item) => item.trim() !== '') ? items : undefined;
+}
+
+/** `--model sonnet` or `--model,sonnet`. Quoting is a shell's business, so arguments that need it need a list. */
+function splitArguments(value: string): string[] | undefined {
+  if (/["']/.test(value)) return undefined;
+  return /^-[\w-]+,/.test(value) ? splitOnCommas(value) : value.split(/\s+/);
+}
