@@ -4,7 +4,7 @@ import { UsageError } from '../support/errors.ts';
 import type { Environment } from '../support/process.ts';
 import { configFolder } from '../support/user-folders.ts';
 import { type ConfigFlag, defaultLayer, environmentLayer, fileLayer, flagLayer, type Setting } from './layers.ts';
-import { findProjectRoot } from './project-root.ts';
+import { findProjectRoot, PROJECT_CONFIG } from './project-root.ts';
 import type { Config } from './schema.ts';
 
 export type { ConfigFlag };
@@ -25,8 +25,6 @@ export interface LoadedConfig {
   /** The setting that won for each key, with its origin. */
   settings: Setting[];
 }
-
-export const PROJECT_CONFIG = '.atari/config.yaml';
 
 /** Merges defaults, the global file, the project's file, the named file, the environment and flags, key by key. */
 export function loadConfig({ cwd, env, file, flags = [], projectFile = true }: LoadOptions): LoadedConfig {

@@ -1,6 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 
+export const PROJECT_CONFIG = '.atari/config.yaml';
+
 /** The top of the git checkout around `cwd`. Outside one: the nearest folder with `.atari` or `.beads`, or else `cwd`. */
 export function findProjectRoot(cwd: string): string {
   const start = realpathSync.native(cwd);

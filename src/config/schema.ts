@@ -61,7 +61,10 @@ export const configSchema = z.strictObject({
     extra_args: list(splitArguments).prefault([]),
     allow_api_key: boolean.prefault(false),
   }),
-  tracker: section({ backend: choice(['auto', 'builtin', 'br', 'bd']).prefault('auto') }),
+  tracker: section({
+    backend: choice(['auto', 'builtin', 'br', 'bd']).prefault('auto'),
+    timeout: duration.prefault('30s'),
+  }),
   workqueue: section({
     poll_interval: duration.prefault('5s'),
     label: text.prefault(''),
