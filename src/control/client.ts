@@ -1,0 +1,160 @@
+import type { IncomingMessage } from 'node:http';
+import type { AtariEvent } from '../events/event.ts';
+import { codeOf, UsageError } from '../support/errors.ts';
+import type { BeadNode, BeadReport, Conversation, DrainStatus, ObserverUpdate, UiSettings } from './api.ts';
+import { connectSocket } from './socket-address.ts';
+
+// From Node 22, importing node:http as a module also loads a WebSocket client.
+const http = process.getBuiltinModule('node:http');
+
+const ANSWER_TIMEOUT_MS = 10_000;
+/** For calls that wait for the tracker or git. */
+const SLOW_TIMEOUT_MS = 120_000;
+const NOBODY_THERE = new Set(['ENOENT', 'ENOTDIR', 'ENOTSOCK', 'ECONNREFUSED', 'ECONNRESET', 'EPIPE']);
+
+export class NotRunningError extends UsageError {
+  override name = 'NotRunningError';
+}
+
+export interface EventWatch {
+  /** How many recent events come first. By default all that the drain keeps. */
+  backlog?: number;
+  signal?: AbortSignal;
+  onEvent(event: AtariEvent): void;
+  /** This client read too slowly and missed some. */
+  onDropped?(count: number): void;
+}
+
+interface Request {
+  method?: 'POST';
+  body?: object;
+  headers?: Record<string, string>;
+  signal?: AbortSignal;
+  timeoutMs?: number;
+}
+
+/** Each call makes its own connection, so this one never fails. */
+export function connect(socketPath: string): ControlClient {
+  return new ControlClient(socketPath);
+}
+
+export class ControlClient {
+  readonly #socketPath: string;
+  #graph: { tag: string; nodes: BeadNode[] } | undefined;
+
+  constructor(socketPath: string) {
+    this.#socketPath = socketPath;
+  }
+
+  status(): Promise<DrainStatus> {
+    return this.#call('/status');
+  }
+
+  settings(): Promise<UiSettings> {
+    return this.#call('/settings');
+  }
+
+  /** The same array for as long as nothing in it has changed. */
+  async graph(): Promise<readonly BeadNode[]> {
+    const known = this.#graph;
+    const response = await this.#send('/graph', { headers: known && { 'if-none-match': known.tag } });
+    if (known !== undefined && response.statusCode === 304) {
+      response.resume();
+      return known.nodes;
+    }
+    this.#graph = { tag: response.headers.etag ?? '', nodes: await this.#read(response) };
+    return this.#graph.nodes;
+  }
+
+  report(id: string): Promise<BeadReport> {
+    return this.#call(`/bead?${new URLSearchParams({ id }).toString()}`, { timeoutMs: SLOW_TIMEOUT_MS });
+  }
+
+  pause(): Promise<DrainStatus> {
+    return this.#call('/pause', { method: 'POST' });
+  }
+
+  resume(): Promise<DrainStatus> {
+    return this.#call('/resume', { method: 'POST' });
+  }
+
+  /** Resolves when the drain has begun to stop. */
+  stop(force: boolean): Promise<DrainStatus> {
+    return this.#call('/stop', { method: 'POST', body: { force } });
+  }
+
+  async retry(id?: string): Promise<string[]> {
+    const request = { method: 'POST', body: { id }, timeoutMs: SLOW_TIMEOUT_MS } as const;
+    return (await this.#call<{ ids: string[] }>('/retry', request)).ids;
+  }
+
+  /** Resolves when the drain has stopped, and rejects with `NotRunningError` if it dies. */
+  watch({ backlog, signal, ...watch }: EventWatch): Promise<void> {
+    return this.#stream(backlog === undefined ? '/events' : `/events?backlog=${backlog}`, { signal }, (name, data) => {
+      if (name === undefined) watch.onEvent(data as AtariEvent);
+      else if (name === 'dropped') watch.onDropped?.((data as { count: number }).count);
+    });
+  }
+
+  conversation(): Promise<Conversation> {
+    return this.#call('/observer');
+  }
+
+  /** Aborting cancels the answer, and rejects. */
+  ask(question: string, signal: AbortSignal, onUpdate: (update: ObserverUpdate) => void): Promise<void> {
+    const request = { method: 'POST', body: { question }, signal } as const;
+    return this.#stream('/observer', request, (_name, data) => onUpdate(data as ObserverUpdate));
+  }
+
+  async #call<T>(path: string, request: Request = {}): Promise<T> {
+    return this.#read(await this.#send(path, request));
+  }
+
+  async #stream(
+    path: string,
+    request: Request,
+    take: (name: string | undefined, data: unknown) => void,
+  ): Promise<void> {
+    const { createParser } = await import('eventsource-parser');
+    const parser = createParser({ onEvent: ({ event, data }) => take(event, JSON.parse(data)) });
+    await this.#consume(await this.#send(path, { ...request, timeoutMs: 0 }), (text) => parser.feed(text));
+  }
+
+  async #send(path: string, { body, timeoutMs = ANSWER_TIMEOUT_MS, ...options }: Request): Promise<IncomingMessage> {
+    const socket = await connectSocket(this.#socketPath).catch((error: unknown) => this.#fail(error));
+    const response = await new Promise<IncomingMessage>((resolve, reject) => {
+      const request = http.request({ ...options, path, createConnection: () => socket }, resolve);
+      const silence = `atari did not answer on ${this.#socketPath} within ${timeoutMs / 1000} seconds. Is it suspended?`;
+      request.setTimeout(timeoutMs, () => request.destroy(new UsageError(silence)));
+      request.on('error', reject).end(body && JSON.stringify(body));
+    }).catch((error: unknown) => this.#fail(error));
+    const status = response.statusCode ?? 500;
+    if (status < 400) return response;
+    const { error } = await this.#read<{ error: string }>(response);
+    throw status < 500 ? new UsageError(error) : new Error(error);
+  }
+
+  async #read<T>(response: IncomingMessage): Promise<T> {
+    let body = '';
+    await this.#consume(response, (text) => (body += text));
+    return JSON.parse(body) as T;
+  }
+
+  async #consume(response: IncomingMessage, take: (text: string) => void): Promise<void> {
+    try {
+      for await (const text of response.setEncoding('utf8')) take(text as string);
+    } catch (error) {
+      this.#fail(error);
+    }
+  }
+
+  #fail(error: unknown): never {
+    const code = codeOf(error) ?? '';
+    if (NOBODY_THERE.has(code)) {
+      throw new NotRunningError(`atari is not running here (no answer on ${this.#socketPath}). Run \`atari start\`.`);
+    }
+    throw code === 'EACCES'
+      ? new UsageError(`${this.#socketPath} belongs to another user. Run this as that user.`)
+      : error;
+  }
+}
