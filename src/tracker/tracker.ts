@@ -20,7 +20,12 @@ export interface Bead {
   createdAt: number;
   parent?: string;
   externalRef?: string;
+  /** The edge to the parent is one of them. */
   dependencies: Dependency[];
+  /** Milliseconds since the epoch, before which it is not ready. */
+  deferUntil?: number;
+  /** Pinned, ephemeral or a template: kept in the tracker, but not to be worked. */
+  reference?: boolean;
 }
 
 export interface Comment {
@@ -37,6 +42,8 @@ export interface BeadDetail extends Bead {
   notes: string;
   closeReason: string;
   comments: Comment[];
+  updatedAt?: number;
+  closedAt?: number;
 }
 
 export interface Readiness {
@@ -70,6 +77,7 @@ export interface NewBead {
   parent?: string;
   externalRef?: string;
   dependencies?: Dependency[];
+  deferUntil?: number;
 }
 
 export interface BeadChange {
@@ -80,6 +88,23 @@ export interface BeadChange {
   closeReason?: string;
   /** Added in the same call. */
   comment?: string;
+  title?: string;
+  description?: string;
+  design?: string;
+  acceptanceCriteria?: string;
+  notes?: string;
+  type?: string;
+  priority?: number;
+  externalRef?: string;
+  /** Empty removes the parent. */
+  parent?: string;
+  /** Null ends the deferral. */
+  deferUntil?: number | null;
+  addLabels?: string[];
+  removeLabels?: string[];
+  addDependencies?: Dependency[];
+  /** Ids. Edges of every type to them go. */
+  removeDependencies?: string[];
 }
 
 /** What a bead must still be for a change to apply, so that a person's edit is never written over. */
@@ -107,4 +132,12 @@ export interface Tracker {
 
 export function isFinished(bead: Bead): boolean {
   return bead.status === 'closed' || bead.status === 'tombstone';
+}
+
+export const PARENT_EDGE = 'parent-child';
+export const DEFAULT_PRIORITY = 2;
+
+export function meets(bead: Bead, expected: Expectation | undefined): boolean {
+  if (expected === undefined) return true;
+  return bead.status === expected.status && (expected.assignee === undefined || bead.assignee === expected.assignee);
 }

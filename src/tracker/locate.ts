@@ -1,0 +1,54 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
+import { UsageError } from '../support/errors.ts';
+import { readUserFile } from '../support/files.ts';
+import type { Environment } from '../support/process.ts';
+
+export const TRACKER_FILE = 'issues.jsonl';
+
+/** A database that owns a `.beads` folder, and the programs that can open it, the likelier one first. */
+export interface Database {
+  path: string;
+  programs: ('br' | 'bd')[];
+}
+
+const MAX_REDIRECTS = 10;
+
+/** The `.beads` folder of a project, which need not exist yet. */
+export function findBeadsFolder(root: string, env: Environment): string {
+  let folder = resolve(root, env.BEADS_DIR || '.beads');
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw new UsageError(`${folder} must be a folder that holds ${TRACKER_FILE}, but it is a file.`);
+  }
+  for (let hops = 0; hops <= MAX_REDIRECTS; hops++) {
+    const redirect = join(folder, 'redirect');
+    const lines = (readUserFile(redirect, 'redirect') ?? '').split('\n').map((line) => line.trim());
+    const target = lines.find((line) => line !== '' && !line.startsWith('#'));
+    if (target === undefined) return folder;
+    folder = resolve(dirname(folder), target);
+    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) {
+      throw new UsageError(`${redirect} points to ${folder}, which is not a folder. Correct it or delete it.`);
+    }
+  }
+  throw new UsageError(`${join(folder, 'redirect')} leads round in a circle. Point it to a real .beads folder.`);
+}
+
+export function findDatabase(folder: string): Database | undefined {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  const dolt = names.find(
+    (name) => name === 'dolt' || name === 'embeddeddolt' || (name === 'metadata.json' && namesDolt(join(folder, name))),
+  );
+  if (dolt !== undefined) return { path: join(folder, dolt), programs: ['bd'] };
+  const sqlite = names.find((name) => name.endsWith('.db'));
+  return sqlite === undefined ? undefined : { path: join(folder, sqlite), programs: ['br', 'bd'] };
+}
+
+/** A pattern rather than a parse, so that a damaged file still keeps us from writing beside its database. */
+function namesDolt(path: string): boolean {
+  return /"backend"\s*:\s*"dolt"/i.test(readUserFile(path, 'tracker metadata') ?? '');
+}
+
+export function noTracker(folder: string): UsageError {
+  const fix = 'Run `atari init`, or `atari bead add TITLE` to start one.';
+  return new UsageError(`No tracker: ${join(folder, TRACKER_FILE)} does not exist. ${fix}`);
+}

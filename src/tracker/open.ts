@@ -1,0 +1,36 @@
+import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Environment } from '../support/process.ts';
+import { BuiltinTracker } from './builtin/builtin-tracker.ts';
+import { findBeadsFolder, findDatabase, noTracker, TRACKER_FILE } from './locate.ts';
+import type { Tracker } from './tracker.ts';
+
+export interface TrackerOptions {
+  /** The project's top folder. */
+  root: string;
+  backend: 'auto' | Tracker['backend'];
+  env: Environment;
+  /** Who signs comments and new beads. */
+  actor?: string;
+  /** Starts an empty built-in tracker where there is none. */
+  create?: boolean;
+  /** The longest wait for one call of br or bd, or for the built-in tracker's lock. */
+  timeoutMs?: number;
+}
+
+/** Opens the project's tracker: the program that owns a database in `.beads`, or else the file there. */
+export async function openTracker(options: TrackerOptions): Promise<Tracker> {
+  const { root, backend, env, actor = 'atari', create = false, timeoutMs = 30_000 } = options;
+  const folder = findBeadsFolder(root, env);
+  const database = findDatabase(folder);
+  if (backend === 'br' || backend === 'bd' || (backend === 'auto' && database !== undefined)) {
+    throw new Error('br and bd are not supported yet.');
+  }
+  const file = join(folder, TRACKER_FILE);
+  if (!existsSync(file)) {
+    if (!create || database !== undefined) throw noTracker(folder);
+    mkdirSync(folder, { recursive: true });
+    appendFileSync(file, '');
+  }
+  return new BuiltinTracker({ folder, actor, timeoutMs });
+}
