@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { build } from 'rolldown';
 
 /** Libraries that quick commands load. They are made of many small files, which load far faster as one. */
-const INLINED = /^(zod|yaml|commander)(\/|$)/;
+const INLINED = /^(zod|yaml|commander|fastest-levenshtein)(\/|$)/;
 /** A daemon loads parts of its bundle on demand, so old bundles stay for a while. */
 const KEEP_MS = 30 * 24 * 3600 * 1000;
 

@@ -41,3 +41,12 @@ export function withoutGitLocation(env: Environment): Environment {
 export function splitNul(output: string): string[] {
   return output.split('\0').filter((entry) => entry !== '');
 }
+
+/** Variables that give settings to every git that inherits them. */
+export function gitSettings(settings: Record<string, string>): Record<string, string> {
+  const pairs = Object.entries(settings).flatMap(([key, value], index): [string, string][] => [
+    [`GIT_CONFIG_KEY_${index}`, key],
+    [`GIT_CONFIG_VALUE_${index}`, value],
+  ]);
+  return { GIT_CONFIG_COUNT: String(pairs.length / 2), ...Object.fromEntries(pairs) };
+}

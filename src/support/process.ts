@@ -30,7 +30,9 @@ const PIPE_GRACE_MS = 1000;
 export function runProcess(program: string, args: string[], options: ProcessOptions = {}): Promise<ProcessResult> {
   const { cwd, env, input, timeoutMs, signal, keepBytes = Infinity } = options;
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { cwd, env, detached: true });
+    // Node's pipes are sockets, and bash reads ~/.bashrc when its input is one.
+    const stdin = input === undefined ? 'ignore' : 'pipe';
+    const child = spawn(program, args, { cwd, env, detached: true, stdio: [stdin, 'pipe', 'pipe'] });
     child.once('error', reject);
     if (child.pid === undefined) return;
     const { pid } = child;
@@ -46,12 +48,12 @@ export function runProcess(program: string, args: string[], options: ProcessOpti
     if (signal?.aborted) kill();
     signal?.addEventListener('abort', kill);
     // A program may exit without reading its input; its exit code tells the rest.
-    child.stdin.on('error', () => {}).end(input);
+    child.stdin?.on('error', () => {}).end(input);
     child.once('exit', () => {
       clearTimeout(timer);
       signal?.removeEventListener('abort', kill);
       // setImmediate lets a busy event loop read what is already in the pipes first.
-      timer = setTimeout(() => setImmediate(() => [child.stdout.destroy(), child.stderr.destroy()]), PIPE_GRACE_MS);
+      timer = setTimeout(() => setImmediate(() => [child.stdout?.destroy(), child.stderr?.destroy()]), PIPE_GRACE_MS);
     });
     child.once('close', (code) => {
       clearTimeout(timer);
@@ -68,10 +70,10 @@ export function killGroup(leader: number): void {
   }
 }
 
-function collect(stream: NodeJS.ReadableStream, keepBytes: number): () => string {
+function collect(stream: NodeJS.ReadableStream | null, keepBytes: number): () => string {
   const chunks: Buffer[] = [];
   let size = 0;
-  stream.on('data', (chunk: Buffer) => {
+  stream?.on('data', (chunk: Buffer) => {
     chunks.push(chunk);
     size += chunk.length;
     while (size - (chunks[0]?.length ?? 0) > keepBytes) size -= chunks.shift()?.length ?? 0;

@@ -1,0 +1,112 @@
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  type Options,
+  prewarm,
+  type Query,
+  query,
+  type SDKUserMessage,
+  type SpareProcess,
+  type SpawnOptions,
+} from '@anthropic-ai/claude-agent-sdk';
+import { openScope } from '../sandbox/scope.ts';
+import { clipStart } from '../support/text.ts';
+import { type Conversant, callbackOptions } from './callbacks.ts';
+import { buildOptions, type Launch } from './options.ts';
+import { serveShims } from './shims.ts';
+
+/** How long Claude Code gets to write its transcript and exit, before it is killed. */
+const EXIT_GRACE_MS = 3000;
+
+/** One Claude Code process, with its temporary folder and its descendants. It can be started ahead of its session. */
+export class Agent {
+  readonly launch: Launch;
+  /** The end of what the process wrote to stderr. */
+  stderr = '';
+  readonly #scope = openScope();
+  readonly #options: Options;
+  readonly #stopShims: (() => void) | undefined;
+  #conversant: Conversant | undefined;
+  #spare: Promise<SpareProcess | undefined> | undefined;
+  #child: ChildProcessWithoutNullStreams | undefined;
+  #exited: Promise<unknown> = Promise.resolve();
+  #closed: Promise<void> | undefined;
+
+  constructor(launch: Launch) {
+    this.launch = launch;
+    const conversant = (): Conversant => {
+      if (this.#conversant === undefined) throw new Error('No session has started.');
+      return this.#conversant;
+    };
+    if (launch.spec.profile.kind === 'coder') {
+      this.#stopShims = serveShims(this.#scope, (args) => conversant().ask({ type: 'shim', args }));
+    }
+    const options = buildOptions(launch, this.#scope);
+    const callbacks = callbackOptions(launch, this.#scope, conversant);
+    this.#options = {
+      ...options,
+      ...callbacks,
+      mcpServers: { ...options.mcpServers, ...callbacks.mcpServers },
+      spawnClaudeCodeProcess: (request) => this.#spawn(request),
+    };
+  }
+
+  /** Whether a signal ended it, as when the machine runs out of memory. */
+  get killed(): boolean {
+    return Boolean(this.#child?.signalCode);
+  }
+
+  /** Starts the process now. It reads the workspace only when its session starts. */
+  warmUp(): void {
+    // If this fails, the session starts a process of its own, and reports what is wrong.
+    this.#spare ??= prewarm({ options: this.#options }).catch(() => undefined);
+  }
+
+  /** Gives undefined when a process that was started ahead cannot serve. Nothing has been sent to the model then. */
+  async start(
+    prompt: AsyncIterable<SDKUserMessage>,
+    conversant: Conversant,
+    resume?: string,
+  ): Promise<Query | undefined> {
+    this.#conversant = conversant;
+    if (this.#spare === undefined) return query({ prompt, options: { ...this.#options, resume } });
+    try {
+      const spare = await this.#spare;
+      const claimed = spare?.claim({ prompt, options: { cwd: this.launch.site.cwd } });
+      await spare?.claimed;
+      return claimed;
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** Lets the process finish its transcript. It touches nothing in the workspace afterwards. */
+  async finish(): Promise<void> {
+    this.#child?.stdin.end();
+    await Promise.race([this.#exited, sleep(EXIT_GRACE_MS, undefined, { ref: false })]);
+    this.#child?.kill('SIGKILL');
+  }
+
+  /** Kills the process and all that it started. */
+  close(): Promise<void> {
+    this.#closed ??= (async () => {
+      this.#stopShims?.();
+      this.#child?.kill('SIGKILL');
+      await this.#scope.close();
+    })();
+    return this.#closed;
+  }
+
+  #spawn({ command, args, cwd, env }: SpawnOptions): ChildProcessWithoutNullStreams {
+    if (this.#closed !== undefined) throw new Error('The agent is closed.');
+    // In a group of its own, so that Ctrl-C reaches only atari, which stops it in good order.
+    const child = spawn(command, [...args, ...(this.launch.user?.args ?? [])], { cwd, env, detached: true });
+    child.stderr.setEncoding('utf8').on('data', (text: string) => (this.stderr = clipStart(this.stderr + text, 2000)));
+    child.stdin.on('error', () => {});
+    this.#exited = new Promise((resolve) => child.once('exit', resolve).once('error', resolve));
+    // A descendant may hold the pipes open for ever, and the SDK would wait for them.
+    child.once('exit', () => setTimeout(() => void this.close(), 500).unref());
+    this.#child = child;
+    return child;
+  }
+}

@@ -1,0 +1,97 @@
+// Wires Claude Code's questions, hooks and the MCP server `atari` to the session that is running.
+import {
+  createSdkMcpServer,
+  type HookCallbackMatcher,
+  type HookInput,
+  type HookJSONOutput,
+  type McpServerConfig,
+  type Options,
+  tool,
+} from '@anthropic-ai/claude-agent-sdk';
+import * as z from 'zod';
+import type { Scope } from '../sandbox/scope.ts';
+import { messageOf } from '../support/errors.ts';
+import { coderConfinement, type Launch } from './options.ts';
+import { EDIT_TOOLS, refuseEdit, refuseUnattended, type ToolCall } from './permissions.ts';
+import type { SessionLink, SessionReply, ToolSpec } from './session.ts';
+
+export const ANSWER_TOOL = 'StructuredOutput';
+
+/** Claude Code goes on when a hook times out. A coordinator that is away must hold the session instead. */
+const HOOK_TIMEOUT_SECONDS = 14 * 24 * 3600;
+
+/** The running session's side. None of these rejects. */
+export interface Conversant {
+  ask: SessionLink['ask'];
+  /** Called before each further request to the model. False forbids it. */
+  mayContinue(): Promise<boolean>;
+  checkAnswer(value: unknown): Promise<SessionReply>;
+  noteRefusal(toolUseId: string, reason: string): void;
+}
+
+export function callbackOptions(launch: Launch, scope: Scope, conversant: () => Conversant): Options {
+  const confinement = coderConfinement(launch, scope);
+  const refuse = (toolUseId: string, reason: string): string => {
+    conversant().noteRefusal(toolUseId, reason);
+    return `Denied, and nobody is there to approve it: ${reason}.`;
+  };
+  const guardEdit = (call: ToolCall, toolUseId: string): string | undefined => {
+    try {
+      const reason = confinement ? refuseEdit(call, launch.site.cwd, confinement) : 'this session only reads';
+      return reason && refuse(toolUseId, reason);
+    } catch (error) {
+      return messageOf(error);
+    }
+  };
+  const checkAnswer = async ({ input }: ToolCall): Promise<string | undefined> => {
+    const { ok, text } = await conversant().checkAnswer(input);
+    return ok ? undefined : text;
+  };
+  const checkpoint = hook(async () => ((await conversant().mayContinue()) ? {} : { continue: false }));
+  const editsAreGuarded = confinement !== undefined || launch.spec.profile.kind === 'reader';
+  return {
+    mcpServers: launch.spec.tools && { atari: toolServer(launch.spec.tools, conversant) },
+    hooks: {
+      PostToolBatch: [checkpoint],
+      // Unless it has answered, a model that stops is asked again.
+      Stop: launch.spec.answer ? [checkpoint] : [],
+      PreToolUse: [
+        beforeTool([ANSWER_TOOL], checkAnswer),
+        ...(editsAreGuarded ? [beforeTool(EDIT_TOOLS, guardEdit)] : []),
+      ],
+    },
+    canUseTool: async (name, input, { toolUseID, matchedAskRule }) => {
+      const reason = refuseUnattended({ tool: name, input }, launch, matchedAskRule !== undefined);
+      return reason === undefined
+        ? { behavior: 'allow', updatedInput: input }
+        : { behavior: 'deny', message: refuse(toolUseID, reason) };
+    },
+  };
+}
+
+function hook(callback: (input: HookInput) => Promise<HookJSONOutput>, matcher?: string): HookCallbackMatcher {
+  return { matcher, hooks: [callback], timeout: HOOK_TIMEOUT_SECONDS };
+}
+
+type Objection = (call: ToolCall, toolUseId: string) => string | undefined | Promise<string | undefined>;
+
+function beforeTool(tools: string[], object: Objection): HookCallbackMatcher {
+  return hook(async (input) => {
+    if (input.hook_event_name !== 'PreToolUse') return {};
+    const reason = await object({ tool: input.tool_name, input: input.tool_input }, input.tool_use_id);
+    if (reason === undefined) return {};
+    return {
+      hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'deny', permissionDecisionReason: reason },
+    };
+  }, tools.join('|'));
+}
+
+function toolServer(specs: ToolSpec[], conversant: () => Conversant): McpServerConfig {
+  const tools = specs.map(({ name, description, inputSchema }) =>
+    tool(name, description, (z.fromJSONSchema(inputSchema) as z.ZodObject).shape, async (input) => {
+      const { ok, text } = await conversant().ask({ type: 'tool', name, input });
+      return { content: [{ type: 'text', text }], isError: !ok };
+    }),
+  );
+  return createSdkMcpServer({ name: 'atari', tools, alwaysLoad: true });
+}

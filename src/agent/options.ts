@@ -1,0 +1,183 @@
+// Turns a session's profile into options for the Agent SDK.
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import type { Options, SandboxSettings, Settings } from '@anthropic-ai/claude-agent-sdk';
+import { gitSettings, withoutGitLocation } from '../git/git.ts';
+import { isCredential } from '../sandbox/credentials.ts';
+import { type Confinement, readerConfinement } from '../sandbox/policy.ts';
+import type { Scope } from '../sandbox/scope.ts';
+import type { Environment } from '../support/process.ts';
+import { shellQuote } from '../support/text.ts';
+import { CREDENTIAL_HELPERS } from './claude-files.ts';
+import { decidesLogin, type Login } from './login.ts';
+import type { CoderProfile, ReaderProfile, SessionSpec } from './session.ts';
+import { shimFolders } from './shims.ts';
+import type { Site } from './site.ts';
+import type { UserSettings } from './user-settings.ts';
+
+/** All that is fixed when the process starts. */
+export interface Launch {
+  spec: Omit<SessionSpec, 'prompt' | 'resume'>;
+  site: Site;
+  login: Login;
+  /** Present for a coder. */
+  user?: UserSettings;
+}
+
+/** These wait for a person, leave the workspace, or go on after the session has ended. */
+const ATTENDED_TOOLS = [
+  'AskUserQuestion',
+  'EnterPlanMode',
+  'ExitPlanMode',
+  'EnterWorktree',
+  'ScheduleWakeup',
+  'Workflow',
+];
+/** Set when atari itself is started from a Claude Code session. */
+const PARENT_SESSION = /^(CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT|RETRY_WATCHDOG))$/;
+const READER_SHELL_VARIABLES =
+  /^(PATH|HOME|LANG|LC_\w+|TERM|SHELL|TMPDIR|ATARI_JOB|CLAUDE_CODE_TMPDIR|\w+_(PROXY|proxy))$/;
+
+export function buildOptions(launch: Launch, scope: Scope): Options {
+  const { spec, site, login } = launch;
+  const inherited = Object.entries(withoutGitLocation(process.env)).filter(([name]) => !PARENT_SESSION.test(name));
+  const env: Environment = {
+    ...Object.fromEntries(inherited),
+    ...login.env,
+    ...scope.mark,
+    TMPDIR: scope.folder,
+    CLAUDE_CODE_TMPDIR: scope.scratch,
+    // A session is over when its result arrives, so nothing may be left to finish in the background.
+    CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+    CLAUDE_CODE_DISABLE_CRON: '1',
+    ...(spec.answer && { MAX_STRUCTURED_OUTPUT_RETRIES: String(spec.answer.repairAttempts + 1) }),
+  };
+  return {
+    cwd: site.cwd,
+    model: spec.model,
+    maxTurns: spec.maxTurns,
+    persistSession: spec.resumable,
+    includePartialMessages: spec.streamText,
+    outputFormat: spec.answer && { type: 'json_schema', schema: spec.answer.schema },
+    verbatimPrompts: true,
+    // Settings carry credentials, and other users of the machine can read a command line.
+    settingsDelivery: 'initialize',
+    ...(spec.profile.kind === 'coder'
+      ? coderOptions(spec.profile, launch, scope, env)
+      : readerOptions(spec.profile, launch, scope, env)),
+  };
+}
+
+/** The confinement of a coder's shell and edits: the project's, and the folders of this session. */
+export function coderConfinement({ site, login }: Launch, scope: Scope): Confinement | undefined {
+  const base = site.project?.confinement;
+  const hidden = login.envFile === undefined ? [] : [login.envFile];
+  return (
+    base && {
+      ...base,
+      write: [...base.write, scope.scratch, shimFolders(scope).requests],
+      hidden: [...base.hidden, ...hidden],
+    }
+  );
+}
+
+function coderOptions(profile: CoderProfile, launch: Launch, scope: Scope, env: Environment): Options {
+  const { site, login, user } = launch;
+  const confinement = coderConfinement(launch, scope);
+  const overlay = user?.overlay ?? {};
+  const pinned = (user?.variables ?? []).filter(decidesLogin).map((name) => [name, env[name] ?? '']);
+  const secrets = [...new Set([...Object.keys(env), ...(user?.variables ?? [])])].filter(isCredential);
+  // Read, Grep and Glob run outside the sandbox, in the process whose environment holds the login.
+  const unreadable = [...(confinement?.hidden ?? []), '/proc'].flatMap((path) => [
+    `Read(/${path})`,
+    `Read(/${path}/**)`,
+  ]);
+  const settings: Settings = {
+    ...overlay,
+    ...Object.fromEntries(CREDENTIAL_HELPERS.map((name) => [name, login.helpers[name] ?? ''])),
+    env: { ...overlay.env, ...(Object.fromEntries(pinned) as Record<string, string>) },
+    permissions: {
+      ...overlay.permissions,
+      allow: [...(overlay.permissions?.allow ?? []), 'mcp__atari', 'Bash(br:*)', 'Bash(bd:*)'],
+      deny: [...(overlay.permissions?.deny ?? []), ...(confinement ? unreadable : [])],
+    },
+  };
+  const shellStart = join(scope.folder, 'shell-start.sh');
+  writeFileSync(shellStart, shellStartScript(secrets, shimFolders(scope).bin, site.project?.shellEnv ?? {}));
+  return {
+    // Claude Code runs git in the workspace outside the sandbox, where a nested repository must not start a monitor.
+    env: { ...env, CLAUDE_ENV_FILE: shellStart, ...gitSettings({ 'core.fsmonitor': 'false' }) },
+    projectConfigRoot: site.project?.configRoot,
+    systemPrompt: { type: 'preset', preset: 'claude_code', append: profile.instructions },
+    // For bypassPermissions, which Claude Code refuses to root, every question is answered with yes instead.
+    permissionMode: user?.permissionMode === 'auto' ? 'auto' : 'acceptEdits',
+    disallowedTools: ATTENDED_TOOLS,
+    mcpServers: user?.mcpServers,
+    settings,
+    sandbox: confinement ? sandboxOptions(confinement, secrets) : { enabled: false },
+    // Otherwise the user's `sandbox.excludedCommands` would run unconfined.
+    managedSettings: confinement && { sandbox: { allowManagedExcludedCommandsOnly: true } },
+  };
+}
+
+function readerOptions(profile: ReaderProfile, { site, login }: Launch, scope: Scope, env: Environment): Options {
+  const withheld = Object.keys(env).filter((name) => /^\w+$/.test(name) && !READER_SHELL_VARIABLES.test(name));
+  return {
+    env: {
+      ...env,
+      CLAUDE_CODE_DISABLE_GIT_INSTRUCTIONS: '1',
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: '1',
+      CLAUDE_CODE_DISABLE_CLAUDE_MDS: '1',
+      // A stage's model is part of its result, and a refusal is not to be worked round.
+      CLAUDE_CODE_NO_MODEL_FALLBACK: '1',
+      CLAUDE_CODE_DISABLE_REFUSAL_FALLBACK: '1',
+      CLAUDE_CODE_DISABLE_REFUSAL_RETRY: '1',
+    },
+    systemPrompt: profile.systemPrompt,
+    tools: profile.tools,
+    permissionMode: profile.permissionMode,
+    settingSources: [],
+    strictMcpConfig: true,
+    settings: {
+      ...login.helpers,
+      permissions: {
+        allow: ['mcp__atari', ...profile.tools.filter((tool) => tool === 'Bash')],
+        deny: login.envFile === undefined ? [] : [`Read(/${login.envFile})`],
+      },
+    },
+    sandbox: profile.tools.includes('Bash')
+      ? sandboxOptions(readerConfinement(site.cwd, scope.scratch), withheld)
+      : undefined,
+  };
+}
+
+function sandboxOptions(confinement: Confinement, withheldVariables: string[]): SandboxSettings {
+  return {
+    enabled: true,
+    failIfUnavailable: true,
+    autoAllowBashIfSandboxed: true,
+    allowUnsandboxedCommands: false,
+    filesystem: {
+      allowWrite: confinement.write,
+      denyWrite: confinement.readOnly,
+      denyRead: confinement.hidden,
+      allowRead: confinement.visible,
+    },
+    network: {
+      allowedDomains: confinement.domains,
+      strictAllowlist: true,
+      allowAllUnixSockets: confinement.unixSockets,
+      allowLocalBinding: true,
+    },
+    credentials: { envVars: withheldVariables.map((name) => ({ name, mode: 'deny' })) },
+  };
+}
+
+/** Runs before every command, after the user's shell profile, and with the sandbox off too. */
+function shellStartScript(secrets: string[], bin: string, variables: Record<string, string>): string {
+  return [
+    ...secrets.map((name) => `unset ${name}`),
+    ...Object.entries(variables).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
+    `export PATH=${shellQuote(bin)}:"$PATH"\n`,
+  ].join('\n');
+}

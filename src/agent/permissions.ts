@@ -1,0 +1,76 @@
+// What an unattended session may do. Each function gives the reason for a refusal, or undefined to allow the call.
+import { join, resolve } from 'node:path';
+import type { Confinement } from '../sandbox/policy.ts';
+import { isWithin, landingPath } from '../support/paths.ts';
+import { oneLine } from '../support/text.ts';
+import type { Launch } from './options.ts';
+
+export const EDIT_TOOLS = ['Edit', 'Write', 'MultiEdit', 'NotebookEdit'];
+const HARMLESS_TOOLS = ['Read', 'Grep', 'Glob', 'Skill', 'Agent', 'Task', 'ToolSearch', 'TodoWrite', 'LSP'];
+const SUMMARY_FIELDS = [
+  'command',
+  'file_path',
+  'notebook_path',
+  'pattern',
+  'url',
+  'query',
+  'skill',
+  'description',
+  'title',
+  'summary',
+];
+
+export interface ToolCall {
+  tool: string;
+  input: unknown;
+}
+
+/** The part of a call that a person wants to see, such as the command or the file. */
+export function summarizeInput(input: unknown): string {
+  const text = SUMMARY_FIELDS.map((field) => fieldOf(input, field)).find((value) => value !== undefined);
+  return oneLine(text ?? '', 200);
+}
+
+/** Edit tools run outside the sandbox, so its bounds are checked here, whatever the user's own rules allow. */
+export function refuseEdit({ input }: ToolCall, cwd: string, confinement: Confinement): string | undefined {
+  const path = editedPath(input, cwd);
+  const within = (folders: string[]): boolean => folders.some((folder) => isWithin(path, landingPath(folder)));
+  if (within([...confinement.readOnly, join(cwd, '.git')]) || path.split('/').includes('.git')) {
+    return 'git metadata and submodules are read-only while sandbox.enabled is true';
+  }
+  return within(confinement.write) ? undefined : 'it is outside the workspace; sandbox.allow_write allows a folder';
+}
+
+/** Answers in place of the person whom Claude Code would ask. The user's deny rules have been applied before. */
+export function refuseUnattended(
+  call: ToolCall,
+  { site, user }: Launch,
+  userWantsToBeAsked: boolean,
+): string | undefined {
+  const { tool } = call;
+  if (site.project === undefined) return 'only the files under review can be read';
+  if (userWantsToBeAsked)
+    return 'a rule under permissions.ask in your Claude settings needs a person; move it to permissions.allow';
+  if (user?.permissionMode === 'bypassPermissions' || tool.startsWith('mcp__') || HARMLESS_TOOLS.includes(tool))
+    return undefined;
+  const confined = site.project.confinement !== undefined;
+  if (tool === 'Bash' && confined) return undefined;
+  if (EDIT_TOOLS.includes(tool) && (confined || isWithin(editedPath(call.input, site.cwd), site.cwd))) return undefined;
+  const rule = `add "${tool}" or a narrower rule to permissions.allow in your Claude settings`;
+  return tool === 'Bash' ? `${rule}, or set sandbox.enabled to true` : rule;
+}
+
+function editedPath(input: unknown, cwd: string): string {
+  const named = fieldOf(input, 'file_path') ?? fieldOf(input, 'notebook_path') ?? '';
+  return landingPath(
+    resolve(
+      cwd,
+      named.replace(/^~(?=\/)/, () => process.env.HOME ?? '/'),
+    ),
+  );
+}
+
+function fieldOf(input: unknown, field: string): string | undefined {
+  const value: unknown = typeof input === 'object' && input !== null ? Reflect.get(input, field) : undefined;
+  return typeof value === 'string' ? value : undefined;
+}

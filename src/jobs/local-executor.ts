@@ -1,0 +1,162 @@
+import { realpathSync } from 'node:fs';
+import { Agent } from '../agent/agent.ts';
+import type { Login } from '../agent/login.ts';
+import type { Launch } from '../agent/options.ts';
+import { emptyOutcome, planLaunch, runSession } from '../agent/run-session.ts';
+import type { Outage, SessionLink } from '../agent/session.ts';
+import { closeSandbox } from '../sandbox/command.ts';
+import { messageOf } from '../support/errors.ts';
+import type { CommandJob, CommandOutcome, Executor, SessionJob, SessionJobOutcome, WorkspacePlace } from './job.ts';
+import { pruneWorkspaces, WorkspacePool } from './workspace-pool.ts';
+import type { Slot } from './workspace-slot.ts';
+
+/** An idle agent holds memory, so after this long only one is kept. */
+const SPARE_IDLE_MS = 120_000;
+const GATE_BRANCH = 'atari-gate';
+
+/** Runs jobs on this machine. A remote worker runs its jobs through one too. */
+export class LocalExecutor implements Executor {
+  readonly #login: Login;
+  readonly #pools = new Map<string, WorkspacePool>();
+  /** Work that no job waits for, but that must be over before we exit. */
+  readonly #background = new Set<Promise<unknown>>();
+  readonly #closing = new AbortController();
+
+  constructor(login: Login) {
+    this.#login = login;
+  }
+
+  async runSession({ place, session }: SessionJob, link: SessionLink): Promise<SessionJobOutcome> {
+    let outcome = emptyOutcome({ kind: 'cancelled' });
+    try {
+      if (link.signal.aborted) return outcome;
+      if (place.kind === 'snapshot') {
+        const run = await runSession(
+          await planLaunch(session, { cwd: realpathSync(place.folder) }, this.#login),
+          session,
+          link,
+        );
+        this.#track(run.gone);
+        return run.outcome;
+      }
+      return await this.#pool(place).lease('session', place.branch, async (slot) => {
+        const { setup, launch } = await this.#prepare(slot, { place, session }, link.signal);
+        if (setup.kind === 'cancelled') return outcome;
+        // If only the bead's own branch cannot be set up, its agent is the one to mend that.
+        if (setup.kind === 'failed' && place.commit === place.base.commit) {
+          return emptyOutcome({ kind: 'outage', outage: setupOutage(setup, place.base.branch) });
+        }
+        await slot.admitAgent(place, place.branch);
+        const warm = session.resume === undefined ? this.#takeSpare(slot, launch) : undefined;
+        const onEvent: SessionLink['onEvent'] = (event) => {
+          if (event.type === 'reply' && event.turn === 1) this.#warmSpare(slot, launch);
+          link.onEvent(event);
+        };
+        const run = await runSession(launch, session, { ...link, onEvent }, warm);
+        outcome = run.outcome;
+        const cutOff = outcome.end.kind !== 'finished';
+        // Nothing outlives a sandboxed command that ended by itself, so then there is no writer to wait for.
+        if (cutOff || !place.sandbox.enabled) await run.gone;
+        else this.#track(run.gone);
+        return { ...outcome, commit: await slot.save(place, place.branch, cutOff) };
+      });
+    } catch (error) {
+      return { ...outcome, end: { kind: 'outage', outage: brokenMachine(error) } };
+    }
+  }
+
+  async runCommands(job: CommandJob, signal: AbortSignal): Promise<CommandOutcome> {
+    try {
+      return await this.#pool(job.place).lease('gate', undefined, async (slot) => {
+        const setup = await slot.prepare(job.place, GATE_BRANCH, signal);
+        return setup.kind === 'passed' ? slot.run(job.place, job, signal) : setup;
+      });
+    } catch (error) {
+      return { kind: 'outage', outage: brokenMachine(error) };
+    }
+  }
+
+  async recover(place: WorkspacePlace): Promise<void> {
+    await this.#pool(place).recover(place);
+  }
+
+  prepare({ place, session }: SessionJob): void {
+    if (place.kind !== 'workspace' || this.#pool(place).slots.some((slot) => slot.spare)) return;
+    const prepared = this.#pool(place).lease('session', undefined, async (slot) => {
+      this.#warmSpare(slot, (await this.#prepare(slot, { place, session }, this.#closing.signal)).launch);
+    });
+    this.#track(prepared);
+  }
+
+  forget(): void {
+    // Outcomes are not kept here.
+  }
+
+  workers(): undefined {
+    return undefined;
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.all(this.#background);
+    await Promise.all([...this.#pools.values()].map((pool) => pool.close()));
+    await closeSandbox();
+  }
+
+  async #prepare(
+    slot: Slot,
+    { place, session }: { place: WorkspacePlace & { branch: string }; session: SessionJob['session'] },
+    signal: AbortSignal,
+  ): Promise<{ setup: CommandOutcome; launch: Launch }> {
+    const preparing = slot.prepare(place, place.branch, signal);
+    const planning = slot.site(place).then((site) => planLaunch(session, site, this.#login));
+    // The lease must not end while either is still at work.
+    await Promise.allSettled([preparing, planning]);
+    return { setup: await preparing, launch: await planning };
+  }
+
+  #takeSpare(slot: Slot, launch: Launch): Agent | undefined {
+    if (JSON.stringify(slot.spare?.launch) !== JSON.stringify(launch)) this.#track(slot.dropSpare());
+    const { spare } = slot;
+    slot.spare = undefined;
+    return spare;
+  }
+
+  /** The next session in this workspace is likely to be launched like this one. */
+  #warmSpare(slot: Slot, launch: Launch): void {
+    if (slot.spare !== undefined || !launch.user?.allowsWarmStart || this.#closing.signal.aborted) return;
+    const warmUp = async (): Promise<void> => {
+      const spare = new Agent(launch);
+      slot.spare = spare;
+      spare.warmUp();
+      const others = (): boolean =>
+        [...this.#pools.values()].some(({ slots }) => slots.some((each) => each !== slot && each.spare));
+      setTimeout(() => slot.spare === spare && others() && this.#track(slot.dropSpare()), SPARE_IDLE_MS).unref();
+    };
+    this.#track(warmUp());
+  }
+
+  #pool({ repo }: WorkspacePlace): WorkspacePool {
+    if (this.#pools.size === 0) this.#track(pruneWorkspaces());
+    const pool = this.#pools.get(repo) ?? new WorkspacePool(repo);
+    this.#pools.set(repo, pool);
+    return pool;
+  }
+
+  /** Such work only saves time or space. If it fails, the job that needs it fails too, and says why. */
+  #track(work: Promise<unknown>): void {
+    const tracked = work.catch(() => {}).finally(() => this.#background.delete(tracked));
+    this.#background.add(tracked);
+  }
+}
+
+function setupOutage({ command, output }: { command: string; output: string }, branch: string): Outage {
+  return {
+    cause: 'setup',
+    message: `The set-up command \`${command}\` fails on ${branch}. Mend it, or set workspace.setup.\n${output}`,
+  };
+}
+
+function brokenMachine(error: unknown): Outage {
+  return { cause: 'environment', message: `A workspace cannot be used: ${messageOf(error)}` };
+}

@@ -1,0 +1,98 @@
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { removeAll } from '../git/workspace.ts';
+import { tryFileLock } from '../support/file-lock.ts';
+import { stateFolder } from '../support/user-folders.ts';
+import type { WorkspacePlace } from './job.ts';
+import { type Role, Slot, UNSAVED } from './workspace-slot.ts';
+
+/**
+ * The workspaces of one repository. They outlive a run, so that installed dependencies do. Gates have their own, since
+ * an agent can change what set-up made.
+ */
+export class WorkspacePool {
+  readonly #folder: string;
+  /** Ours, by the lock on each. The one that was used last comes last. */
+  readonly #slots = new Set<Slot>();
+  readonly #leased = new Set<Slot>();
+  #recovery: Promise<unknown> = Promise.resolve();
+
+  constructor(repo: string) {
+    const name = `${basename(repo)
+      .replace(/[^\w.-]/g, '_')
+      .slice(0, 30)}-${createHash('sha256').update(repo).digest('hex').slice(0, 10)}`;
+    this.#folder = join(poolsFolder(), name);
+    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
+    if (!existsSync(join(this.#folder, 'repo'))) writeFileSync(join(this.#folder, 'repo'), repo);
+    for (const entry of readdirSync(this.#folder)) {
+      const role = /^(session|gate)-\d+$/.exec(entry)?.[1];
+      if (role !== undefined) this.#adopt(role as Role, entry);
+    }
+  }
+
+  get slots(): Slot[] {
+    return [...this.#slots];
+  }
+
+  /** Prefers the workspace in which `branch` was last worked, whose paths a resumed session remembers. */
+  async lease<T>(role: Role, branch: string | undefined, use: (slot: Slot) => Promise<T>): Promise<T> {
+    const free = this.slots.filter((slot) => slot.role === role && !this.#leased.has(slot) && !slot.hasUnsavedWork);
+    let slot =
+      free.find((each) => branch !== undefined && each.lastBranch === branch) ??
+      free.findLast((each) => each.spare) ??
+      free.at(-1);
+    for (let number = 1; slot === undefined; number++) slot = this.#adopt(role, `${role}-${number}`);
+    return this.#hold(slot, use);
+  }
+
+  /** Saves the work in every workspace whose lease was cut short. */
+  recover(place: WorkspacePlace): Promise<unknown> {
+    const saveAll = (): Promise<unknown> => {
+      const left = this.slots.filter((slot) => slot.hasUnsavedWork && !this.#leased.has(slot));
+      return Promise.all(left.map((slot) => this.#hold(slot, () => slot.recover(place))));
+    };
+    this.#recovery = this.#recovery.then(saveAll, saveAll);
+    return this.#recovery;
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.slots.map((slot) => slot.close()));
+  }
+
+  async #hold<T>(slot: Slot, use: (slot: Slot) => Promise<T>): Promise<T> {
+    this.#leased.add(slot);
+    try {
+      return await use(slot);
+    } finally {
+      this.#leased.delete(slot);
+      this.#slots.delete(slot);
+      this.#slots.add(slot);
+    }
+  }
+
+  #adopt(role: Role, name: string): Slot | undefined {
+    const lock = tryFileLock(join(this.#folder, name, 'lock'));
+    if (lock === undefined) return undefined;
+    const slot = new Slot({ role, folder: join(this.#folder, name), cache: join(this.#folder, `${role}-cache`), lock });
+    this.#slots.add(slot);
+    return slot.hasUnsavedWork ? undefined : slot;
+  }
+}
+
+/** Removes the workspaces of repositories that are gone, unless they hold work that was never saved. */
+export async function pruneWorkspaces(): Promise<void> {
+  for (const name of existsSync(poolsFolder()) ? readdirSync(poolsFolder()) : []) {
+    const folder = join(poolsFolder(), name);
+    const repo = existsSync(join(folder, 'repo')) ? readFileSync(join(folder, 'repo'), 'utf8') : '';
+    if (repo === '' || existsSync(repo)) continue;
+    const entries = readdirSync(folder).filter((entry) => entry !== 'repo');
+    if (entries.some((entry) => existsSync(join(folder, entry, UNSAVED)))) continue;
+    await removeAll(entries.map((entry) => join(folder, entry)));
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function poolsFolder(): string {
+  return join(stateFolder(), 'workspaces');
+}
