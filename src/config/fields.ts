@@ -1,6 +1,7 @@
 // Schemas for values that people type. A YAML scalar, a variable and a flag all arrive as text, so each reads text.
 // Every message continues a sentence that begins with the setting's name.
 import * as z from 'zod';
+import { UsageError } from '../support/errors.ts';
 import { oneLine } from '../support/text.ts';
 import { parseDuration } from './duration.ts';
 import { maskCredentials } from './mask.ts';
@@ -13,29 +14,32 @@ const BOOLEANS = new Map([
   ...['false', 'no', 'off', '0'].map((word) => [word, false] as const),
 ]);
 
+interface Hints {
+  /** The nearest of these is suggested. */
+  choices?: readonly string[];
+  /** A wrong value is not quoted: being malformed, it cannot be masked reliably. */
+  isSecret?: boolean;
+}
+
 /** `read` gives undefined for input that is not what is `expected`. */
-export function field<T>(
-  expected: string,
-  read: (input: unknown) => T | undefined,
-  choices?: readonly string[],
-): z.ZodType<T> {
+export function field<T>(expected: string, read: (input: unknown) => T | undefined, hints: Hints = {}): z.ZodType<T> {
+  const { choices, isSecret } = hints;
   return z.transform((input, context) => {
     const value = read(input);
     if (value !== undefined) return value;
     const guess = choices && typeof input === 'string' ? ` Did you mean ${nearestName(input, choices)}?` : '';
-    const problem = input === undefined ? `is missing: give ${expected}` : `must be ${expected}, not ${shown(input)}`;
+    const problem =
+      input === undefined
+        ? `is missing: give ${expected}`
+        : `must be ${expected}${isSecret ? '' : `, not ${shown(input)}`}`;
     context.issues.push({ code: 'custom', input, message: `${problem}.${guess}` });
     return z.NEVER;
   });
 }
 
 /** A single value, which `read` gets without the space around it. */
-export function scalar<T>(
-  expected: string,
-  read: (text: string) => T | undefined,
-  choices?: readonly string[],
-): z.ZodType<T> {
-  return field(expected, (input) => (isScalar(input) ? read(String(input).trim()) : undefined), choices);
+export function scalar<T>(expected: string, read: (text: string) => T | undefined, hints: Hints = {}): z.ZodType<T> {
+  return field(expected, (input) => (isScalar(input) ? read(String(input).trim()) : undefined), hints);
 }
 
 export const text = scalar('text', (value) => value);
@@ -45,7 +49,7 @@ export const boolean = scalar('true or false', (value) => BOOLEANS.get(value.toL
 /** One of `names`, in any letter case. */
 export function choice<const Name extends string>(names: readonly Name[]): z.ZodType<Name> {
   const read = (value: string): Name | undefined => names.find((name) => name.toLowerCase() === value.toLowerCase());
-  return scalar(`one of ${names.join(', ')}`, read, names);
+  return scalar(`one of ${names.join(', ')}`, read, { choices: names });
 }
 
 export function integer(least: number, most?: number): z.ZodType<number> {
@@ -88,6 +92,13 @@ export function splitOnCommas(value: string): string[] {
     .split(',')
     .map((item) => item.trim())
     .filter((item) => item !== '');
+}
+
+/** Reads a flag or a variable, which `subject` names in the error. */
+export function readValue<T>(schema: z.ZodType<T>, input: unknown, subject: string): T {
+  const result = z.safeParse(schema, input);
+  if (result.success) return result.data;
+  throw new UsageError(`${subject} ${result.error.issues[0]?.message}`);
 }
 
 function durationFrom(leastMs: number): z.ZodType<number> {

@@ -1,7 +1,7 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import { UsageError } from '../support/errors.ts';
 import type { Environment } from '../support/process.ts';
-import { boolean } from './fields.ts';
+import { boolean, readValue } from './fields.ts';
 import { nearestName, typosBetween } from './nearest-name.ts';
 import { configSchema } from './schema.ts';
 import { leavesOf } from './schema-keys.ts';
@@ -49,7 +49,7 @@ export function fileLayer(path: string): Setting[] | undefined {
 export function environmentLayer(env: Environment): Setting[] {
   for (const name of Object.keys(env)) refuseNearMiss(name);
   const settings = [...VARIABLES].flatMap(([name, key]) => (env[name] ? [readSetting(key, env[name], name)] : []));
-  const debug = env.ATARI_DEBUG && parse(boolean, env.ATARI_DEBUG, 'ATARI_DEBUG');
+  const debug = env.ATARI_DEBUG && readValue(boolean, env.ATARI_DEBUG, 'ATARI_DEBUG');
   return debug ? [...settings, readSetting('logging.level', 'debug', 'ATARI_DEBUG')] : settings;
 }
 
@@ -60,13 +60,7 @@ export function flagLayer(flags: ConfigFlag[]): Setting[] {
 function readSetting(key: string, written: unknown, origin: string): Setting {
   const schema = SCHEMAS.get(key);
   if (!schema) throw new Error(`${origin} sets ${key}, which is not a setting.`);
-  return { key, value: parse(schema, written, `${origin}: ${key}`), written, origin };
-}
-
-function parse<T>(schema: z.ZodType<T>, input: unknown, subject: string): T {
-  const result = z.safeParse(schema, input);
-  if (result.success) return result.data;
-  throw new UsageError(`${subject} ${result.error.issues[0]?.message}`);
+  return { key, value: readValue(schema, written, `${origin}: ${key}`), written, origin };
 }
 
 /** Other programs, and atari in its children, use the prefix too. Only what looks like a typo is refused. */

@@ -5,7 +5,8 @@ const MASK = '***';
  * are often put there. It does not parse the URL, since a password with a raw `/`, `#` or `@` must stay hidden as well.
  */
 export function maskCredentials(text: string): string {
-  return text.replace(/\S+/g, (word) => {
+  // A text that starts with an address is taken as one address, spaces and all.
+  return text.replace(/^[\w+]+:\/\/.*|\S+/g, (word) => {
     const masked = word.replace(/([?&][\w-]{0,20}(?:pass|token|secret|key|auth)[\w-]{0,20}=)[^&]*/gi, `$1${MASK}`);
     const end = masked.lastIndexOf('@');
     if (end < 0) return masked;

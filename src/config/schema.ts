@@ -47,8 +47,10 @@ const commands = field(
   },
 );
 
-const redisUrl = scalar('a URL such as redis://host:6379 or rediss://host:6380', (value) =>
-  value === '' || (/^rediss?:\/\/\S+$/i.test(value) && URL.canParse(value)) ? value : undefined,
+const redisUrl = scalar(
+  'a URL such as redis://host:6379 or rediss://:password@host:6380, with the password percent-encoded',
+  (value) => (value === '' || (/^rediss?:\/\/\S+$/i.test(value) && URL.canParse(value)) ? value : undefined),
+  { isSecret: true },
 );
 
 /** Every setting with its default, written as it would be in a file. */

@@ -66,7 +66,8 @@ export function readYamlFile<T>(path: string, schema: z.ZodType<T>, what: string
     }
     const tidied: Record<string, unknown> = {};
     for (const [typed, value] of input as Map<unknown, unknown>) {
-      const [name = String(typed), child] = [...keys].find(([known]) => sameName(known, typed)) ?? [];
+      const [name = typeof typed === 'string' ? typed : '(not a name)', child] =
+        [...keys].find(([known]) => sameName(known, typed)) ?? [];
       const key = [...parents, name];
       const [first = 0, second] = offsetsOf(document, key);
       if (!child) throw new UsageError(`${placeAt(first)}: ${unknownKey(key, [...keys.keys()], schema)}`);
