@@ -1,0 +1,106 @@
+/** @import { FileRow } from '../coverage.ts' */
+
+/**
+ * A file, or a folder with the totals of all that is in it. Only a folder has `children`.
+ * @typedef {object} Entry
+ * @property {string} name
+ * @property {string} path
+ * @property {Entry} [parent]
+ * @property {Map<string, Entry>} [children]
+ * @property {number} files
+ * @property {number} filesRead
+ * @property {number} lines
+ * @property {number} linesRead
+ * @property {number} findings
+ * @property {number} weight Its share of the map.
+ */
+
+const TOTALS = /** @type {const} */ (['files', 'filesRead', 'lines', 'linesRead', 'findings', 'weight']);
+
+/**
+ * @param {string} packed Rows as JSON, gzipped, in base64.
+ * @returns {Promise<{ root: Entry, files: Entry[] }>}
+ */
+export async function unpackTree(packed) {
+  const binary = atob(packed);
+  const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
+  const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'));
+  /** @type {FileRow[]} */
+  const rows = await new Response(stream).json();
+  const root = emptyEntry('All files');
+  const files = rows.map(([path, lines, linesRead, findings]) => {
+    // By the square root, so that one generated file does not crowd out the source.
+    const totals = {
+      files: 1,
+      filesRead: linesRead > 0 ? 1 : 0,
+      lines,
+      linesRead,
+      findings,
+      weight: (lines + 1) ** 0.5,
+    };
+    return Object.assign(path.split('/').reduce(childOf, root), totals);
+  });
+  addUp(root);
+  return { root, files };
+}
+
+/**
+ * One entry that stands for several of a folder's children.
+ * @param {Entry[]} entries
+ * @param {Entry} folder
+ * @returns {Entry}
+ */
+export function lump(entries, folder) {
+  return entries.reduce(add, emptyEntry(`${entries.length} smaller`, folder));
+}
+
+/**
+ * From 0 for unread to 4 for read in full.
+ * @param {Entry} entry
+ * @returns {number}
+ */
+export function readLevel({ lines, linesRead }) {
+  if (linesRead === 0) return 0;
+  return linesRead >= lines ? 4 : Math.ceil((linesRead * 3) / lines);
+}
+
+/**
+ * @param {string} name
+ * @param {Entry} [parent]
+ * @returns {Entry}
+ */
+function emptyEntry(name, parent) {
+  const path = parent === undefined ? '' : `${parent.path}${parent.parent ? '/' : ''}${name}`;
+  return { name, path, parent, files: 0, filesRead: 0, lines: 0, linesRead: 0, findings: 0, weight: 0 };
+}
+
+/**
+ * @param {Entry} folder
+ * @param {string} name
+ * @returns {Entry}
+ */
+function childOf(folder, name) {
+  folder.children ??= new Map();
+  const child = folder.children.get(name) ?? emptyEntry(name, folder);
+  folder.children.set(name, child);
+  return child;
+}
+
+/**
+ * @param {Entry} entry
+ * @returns {Entry}
+ */
+function addUp(entry) {
+  for (const child of entry.children?.values() ?? []) add(entry, addUp(child));
+  return entry;
+}
+
+/**
+ * @param {Entry} sum
+ * @param {Entry} entry
+ * @returns {Entry}
+ */
+function add(sum, entry) {
+  for (const total of TOTALS) sum[total] += entry[total];
+  return sum;
+}

@@ -1,0 +1,66 @@
+import { gzipSync } from 'node:zlib';
+import type { AuditReport } from '../../report.ts';
+import { showName } from '../foreign-text.ts';
+import { coverageSentence, EXPLANATIONS, failureLabel, firstOf, LEFT_OUT } from '../wording.ts';
+import { type Content, html, inline, type Markup, name } from './markup.ts';
+import { listCard } from './overview.ts';
+
+/** One file, as the page's script gets it. */
+export type FileRow = [path: string, lines: number, linesRead: number, findings: number];
+
+const MAX_LEFT_OUT = 500;
+
+export function coverage(report: AuditReport): Markup {
+  const { failed_tasks, gaps, left_out, files } = report.coverage;
+  const item = (subject: Content, remark: string): Markup =>
+    html`<li><div>${subject}<p class="remark">${inline(remark)}</p></div></li>`;
+  const failures = failed_tasks.map((task) =>
+    item(html`<b>${failureLabel(task)}:</b> ${inline(task.subject)}`, task.reason),
+  );
+  const { shown, rest } = firstOf(left_out, MAX_LEFT_OUT);
+  const leftOut = shown.map(
+    (file) => html`<li>${name(file.path)}<span class="remark">${LEFT_OUT[file.reason]}</span></li>`,
+  );
+  return html`
+    <section id="coverage">
+      <h2>Coverage</h2>
+      <p class="lead">${coverageSentence(report)}</p>
+      ${files.length > 0 && map(report)}
+      <div class="cards">
+        ${listCard('Failed work', 'Resuming the run tries these again.', failures)}
+        ${listCard(
+          'Gaps',
+          EXPLANATIONS.gaps,
+          gaps.map((gap) => item(inline(gap.area), gap.reason)),
+        )}
+        ${listCard('Left out', `${EXPLANATIONS.leftOut} ${rest ?? ''}`, leftOut, left_out.length)}
+      </div>
+    </section>`;
+}
+
+/** A tree can hold 200,000 files, so they travel compressed, and the script draws one folder at a time. */
+function map(report: AuditReport): Markup {
+  const findings = new Map<string, number>();
+  for (const finding of report.findings) {
+    const files = new Set([finding, ...finding.variants].map(({ file }) => file));
+    for (const file of files) findings.set(file, (findings.get(file) ?? 0) + 1);
+  }
+  const rows = report.coverage.files.map(
+    ({ path, lines, lines_read }): FileRow => [showName(path), lines, lines_read, findings.get(path) ?? 0],
+  );
+  return html`
+    <noscript><p class="empty">The map needs JavaScript. The JSON report lists every file.</p></noscript>
+    <div id="explorer" class="card" data-files="${gzipSync(JSON.stringify(rows)).toString('base64')}" hidden>
+      <div class="explorer-head">
+        <nav id="crumbs" aria-label="Folder"></nav>
+        <p class="legend" aria-hidden="true"><span><i class="read-0"></i>Unread</span>
+          <span><i class="read-1"></i><i class="read-2"></i><i class="read-3"></i>Partly read</span>
+          <span><i class="read-4"></i>Read</span><span><i class="flagged"></i>Has findings</span></p>
+      </div>
+      <div id="map" aria-hidden="true"></div>
+      <div class="entries">
+        <input type="search" id="path-query" aria-label="Find a file in this folder" placeholder="Find a file" autocomplete="off">
+        <ul id="entries" class="scroll" tabindex="0" aria-label="Files and folders"></ul>
+      </div>
+    </div>`;
+}

@@ -1,0 +1,122 @@
+// Sentences and labels that the formats share, so that all of them say the same about a run.
+import { basename } from 'node:path';
+import { countOf, formatDuration, formatUsd } from '../../../support/text.ts';
+import type { AuditReport, Comparison, FailedTask, LeftOutReason, Location, SetAsideFinding } from '../report.ts';
+import { showName } from './foreign-text.ts';
+
+export type SetAside = AuditReport['unverified' | 'dismissed'][number];
+
+export const CAUSES: Record<SetAside['cause'], string> = {
+  citation: 'Citation did not match',
+  failed: 'Check failed',
+  undecided: 'Undecided',
+  pending: 'Not checked yet',
+  rejected: 'Disproved',
+  unreachable: 'Unreachable',
+  out_of_scope: 'Out of scope',
+};
+
+export const LEFT_OUT: Record<LeftOutReason, string> = {
+  binary: 'binary',
+  too_large: 'too large',
+  link: 'symbolic link',
+  special: 'not a regular file',
+  unreadable: 'unreadable',
+  name: 'unusable name',
+};
+
+export const EXPLANATIONS = {
+  incomplete: 'Part of the work failed or did not run. The absence of a finding here says nothing about the code.',
+  unverified: 'A check failed, was undecided or has not run. These may be real.',
+  dismissed: 'Raised by a hunter, then disproved, found unreachable or out of scope.',
+  resolved: 'Checked again, and gone.',
+  unknown: 'Not checked in this run. These may still be there.',
+  gaps: 'Areas that were named as worth a look, and that no pass took up.',
+  leftOut: 'Not in the snapshot, so no agent saw them.',
+  limits: 'Findings are written by models and their citations are checked against the code. An audit can miss bugs.',
+} as const;
+
+/** The result in one line. It says "No findings" only when all work finished and nothing is left undecided. */
+export function headline({ complete, findings, unverified, coverage }: AuditReport): string {
+  const found = findings.length === 0 ? 'nothing confirmed' : countOf(findings.length, 'finding');
+  const open = unverified.length === 0 ? '' : `, ${unverified.length} unverified`;
+  if (!complete) return `Incomplete audit: ${found} so far${open}`;
+  if (findings.length > 0 || unverified.length > 0) return capitalize(`${found}${open}`);
+  return `No findings; agents read ${coverage.files_read} of ${countOf(coverage.files_total, 'file')}`;
+}
+
+export function projectName({ target }: AuditReport): string {
+  return showName(basename(target.repo_path) || target.repo_path);
+}
+
+/** What was reviewed and when. `name` is foreign text that is shown as code, and `text` is ours. */
+export function runFacts(report: AuditReport): { label: string; name?: string; text?: string }[] {
+  const { target, scope, started_at, ended_at } = report;
+  const reuse = scope.incremental ? ', incremental' : '';
+  const took = ended_at === null ? '' : `, took ${formatDuration(Date.parse(ended_at) - Date.parse(started_at))}`;
+  return [
+    { label: 'Run', name: report.run_id },
+    target.commit === null
+      ? { label: 'Commit', text: 'none, a plain folder' }
+      : { label: 'Commit', name: target.commit.slice(0, 12), text: target.dirty ? 'with uncommitted changes' : '' },
+    scope.kind === 'full'
+      ? { label: 'Scope', text: `whole tree${reuse}` }
+      : {
+          label: 'Changes since',
+          name: scope.base,
+          text: `(only ${countOf(scope.changed_files.length, 'file')}${reuse})`,
+        },
+    { label: 'Started', text: `${started_at.slice(0, 16).replace('T', ' ')} UTC${took}` },
+    { label: 'Cost', text: formatUsd(report.cost_usd) },
+  ];
+}
+
+export function funnelSteps({ funnel }: AuditReport): { label: string; count: number }[] {
+  return [
+    { label: 'Raised', count: funnel.raw },
+    { label: 'Distinct', count: funnel.distinct },
+    { label: 'Confirmed', count: funnel.confirmed },
+    { label: 'Root causes', count: funnel.root_causes },
+    { label: 'Reachable', count: funnel.reported },
+  ];
+}
+
+export function comparisonCounts({ new: added, persisting, resolved, unknown }: Comparison): string {
+  return `${added} new, ${persisting} persisting, ${resolved.length} resolved, ${unknown.length} unknown`;
+}
+
+export function comparedWith({ against }: Comparison): { kind: string; name: string } {
+  return { kind: against.kind, name: against.kind === 'run' ? against.run_id : against.path };
+}
+
+export function coverageSentence({ coverage, scope }: AuditReport): string {
+  const files = countOf(coverage.files_total, scope.kind === 'diff' ? 'changed file' : 'file');
+  const lines = coverage.files.reduce((sum, file) => sum + file.lines, 0);
+  const linesRead = coverage.files.reduce((sum, file) => sum + file.lines_read, 0);
+  // Rounded down, so that 100% means all.
+  const share = lines === 0 ? '' : `, and saw ${Math.floor((linesRead * 100) / lines)}% of all lines`;
+  return `Agents opened ${coverage.files_read} of ${files}${share}.`;
+}
+
+export function failureLabel({ stage, refused }: FailedTask): string {
+  return `${capitalize(stage)} ${refused ? 'refused by the provider' : 'failed'}`;
+}
+
+/** A set-aside finding's reason often is the validator's or tracer's rationale, which is then not said twice. */
+export function unlessReason(rationale: string | undefined, finding: Partial<SetAsideFinding>): string | undefined {
+  return rationale === finding.reason ? undefined : rationale;
+}
+
+export function place({ file, line_start, line_end }: Location): string {
+  return `${file}:${line_start}${line_end > line_start ? `-${line_end}` : ''}`;
+}
+
+/** The start of a list that can be as long as the tree, and a sentence about the rest. */
+export function firstOf<T>(items: T[], limit: number): { shown: T[]; rest: string | undefined } {
+  const rest = items.length > limit ? `${items.length - limit} more are in the JSON report.` : undefined;
+  return { shown: items.slice(0, limit), rest };
+}
+
+export function capitalize(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
