@@ -1,0 +1,76 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import type { Command } from 'commander';
+import { connect, NotRunningError } from '../control/client.ts';
+import { EXIT, UsageError } from '../support/errors.ts';
+import { LEAVE_SCREEN } from '../tui/screen/modes.ts';
+import { loadProject } from './load-project.ts';
+import { note } from './output.ts';
+
+/** How long the UI gets to restore the terminal before it is killed and that is done for it. */
+const CLOSE_GRACE_MS = 2000;
+
+export interface OwnedTui {
+  /** Resolves when the UI has gone and the terminal is restored. */
+  closed: Promise<void>;
+  close(): Promise<void>;
+}
+
+/** `atari attach`: the terminal UI on a running drain. With `--owner`, quitting it stops the drain. */
+export async function attach(command: Command): Promise<void> {
+  const { owner = false, socketPath } = command.optsWithGlobals<{ owner?: boolean; socketPath?: string }>();
+  const client = connect((owner && socketPath) || loadProject(command).config.paths.socket);
+  if (!owner) await client.status();
+  if (!process.stdin.isTTY || !process.stdout.isTTY || process.env.TERM === 'dumb') {
+    throw new UsageError('attach needs a terminal. For plain lines, use `atari events --follow`.');
+  }
+  // React picks its build when it is loaded. With DEV, Ink would load its developer tools.
+  process.env.NODE_ENV = 'production';
+  delete process.env.DEV;
+  const { runTui } = await import('../tui/run.tsx');
+  try {
+    const ending = await runTui(client, owner);
+    if (ending !== 'left' && ending !== 'stopped') process.exitCode = 128 + constants.signals[ending];
+    else if (!owner) note(ending === 'left' ? 'Detached. The drain goes on.' : 'The drain has stopped.');
+  } catch (error) {
+    if (!(error instanceof NotRunningError)) throw error;
+    // An owner's drain may well have finished while the UI was loading, and it speaks for itself.
+    if (owner) return;
+    note('atari: the drain ended without stopping cleanly. `atari start` continues its work.');
+    process.exitCode = EXIT.unexpected;
+  } finally {
+    // Requests may still be open, and Ink holds the input. This runs once any error has been reported.
+    setImmediate(() => process.exit());
+  }
+}
+
+/** Runs the UI on this terminal in a process of its own, so that a terminal that takes no output cannot block the drain. */
+export function openOwnedTui({ socketPath }: { socketPath: string }): OwnedTui {
+  const args = [...process.argv.slice(1, 2), 'attach', '--owner', '--socket-path', socketPath];
+  const child = spawn(process.execPath, args, { stdio: 'inherit' });
+  const closed = exitOf(child).then(async () => {
+    if (child.signalCode !== null) await repairTerminal();
+  });
+  return {
+    closed,
+    close: async () => {
+      child.kill('SIGTERM');
+      const timer = setTimeout(() => child.kill('SIGKILL'), CLOSE_GRACE_MS);
+      await closed;
+      clearTimeout(timer);
+    },
+  };
+}
+
+/** After a UI that had no chance to. Another process does it, as this one must not wait on the terminal for long. */
+function repairTerminal(): Promise<unknown> {
+  const script = 'stty sane; printf %s "$0"';
+  const options = { stdio: ['inherit', 'inherit', 'ignore'], timeout: CLOSE_GRACE_MS, killSignal: 'SIGKILL' } as const;
+  return exitOf(spawn('/bin/sh', ['-c', script, LEAVE_SCREEN], { ...options, stdio: [...options.stdio] }));
+}
+
+/** A process that could not be started has ended too. */
+function exitOf(child: ChildProcess): Promise<unknown> {
+  return once(child, 'exit').catch(() => {});
+}

@@ -1,0 +1,62 @@
+import type { DrainStatus } from '../control/api.ts';
+import { type ControlClient, NotRunningError } from '../control/client.ts';
+import { messageOf } from '../support/errors.ts';
+import { countOf } from '../support/text.ts';
+import type { Footer } from './footer.ts';
+
+/** What the keys tell the drain, with the questions before and the notices after. */
+export class Commands {
+  readonly #client: ControlClient;
+  readonly #footer: Footer;
+  readonly #onDone: () => void;
+
+  constructor(client: ControlClient, footer: Footer, onDone: () => void) {
+    this.#client = client;
+    this.#footer = footer;
+    this.#onDone = onDone;
+  }
+
+  pause(): void {
+    this.#run(async () => {
+      const { active } = await this.#client.pause();
+      return `Paused. ${active.length > 0 ? 'Running attempts finish first. ' : ''}Press r to resume.`;
+    });
+  }
+
+  resume(): void {
+    this.#run(() => this.#client.resume().then(() => 'Resumed.'));
+  }
+
+  /** Without an id, all that are abandoned or backing off. */
+  retry(id: string | undefined, { counts }: DrainStatus): void {
+    const retry = (): void =>
+      this.#run(async () => {
+        const ids = await this.#client.retry(id);
+        return ids.length === 0 ? 'No bead is abandoned or backing off.' : `Retrying ${ids.join(', ')}.`;
+      });
+    const stuck = counts.abandoned + counts.backing_off;
+    if (id === undefined && stuck > 1)
+      this.#footer.confirm(`Retry all ${stuck} abandoned or backing-off beads?`, retry);
+    else retry();
+  }
+
+  /** Asks the drain what is running, since the screen may be a moment behind. */
+  stop(): void {
+    const stop = (force: boolean): void => this.#run(() => this.#client.stop(force).then(() => undefined));
+    this.#run(async () => {
+      const { state, active } = await this.#client.status();
+      const work = countOf(active.length, 'bead');
+      if (state === 'stopping') this.#footer.confirm('Cut the running work short? It is kept.', () => stop(true));
+      else if (active.length > 0) this.#footer.confirm(`Stop the drain with ${work} in progress?`, () => stop(false));
+      else stop(false);
+      return undefined;
+    });
+  }
+
+  #run(command: () => Promise<string | undefined>): void {
+    void command()
+      .then((notice) => notice !== undefined && this.#footer.say(notice))
+      .catch((error: unknown) => error instanceof NotRunningError || this.#footer.say(messageOf(error), 'bad'))
+      .finally(this.#onDone);
+  }
+}

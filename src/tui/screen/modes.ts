@@ -1,0 +1,5 @@
+/** The alternate screen, no cursor, no wrapping at the right edge, and bracketed paste. */
+export const ENTER_SCREEN = '\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h';
+
+/** Undoes `ENTER_SCREEN`, and whatever a frame that was cut short left on. */
+export const LEAVE_SCREEN = '\x1b[?2026l\x1b[m\x1b[?2004l\x1b[?7h\x1b[?25h\x1b[?1049l';

@@ -1,0 +1,205 @@
+import type { Conversation, DrainStatus, UiSettings } from '../control/api.ts';
+import type { ControlClient } from '../control/client.ts';
+import { messageOf } from '../support/errors.ts';
+import { Arrangement, type BodyPane, type PaneName } from './arrangement.ts';
+import { Commands } from './commands.ts';
+import { Footer } from './footer.ts';
+import { headerLines } from './header.ts';
+import type { Input } from './input/keys.ts';
+import { Live } from './live.ts';
+import { beadDetails } from './panes/details.ts';
+import { EventsPane } from './panes/events.ts';
+import { GraphPane } from './panes/graph.ts';
+import { helpText } from './panes/help.ts';
+import { ObserverPane } from './panes/observer.ts';
+import type { Hint, Host, Pane } from './panes/pane.ts';
+import { Sheet } from './panes/sheet.ts';
+import { WorkersPane } from './panes/workers.ts';
+import type { Size } from './screen/canvas.ts';
+import type { Line } from './screen/line.ts';
+
+export interface UiOptions {
+  client: ControlClient;
+  /** Whether quitting stops the drain. */
+  owner: boolean;
+  settings: UiSettings;
+  status: DrainStatus;
+  conversation?: Conversation;
+  /** Asks for a repaint. */
+  changed: () => void;
+  leave: () => void;
+}
+
+/** The boxes on the screen, as plain data: Ink lays them out anew only when this changes. */
+export interface Layout {
+  screen: Size;
+  headerHeight: number;
+  /** 0 when the workers are hidden, or fill the body. */
+  workersHeight: number;
+  direction: 'row' | 'column';
+  body: (PaneName | 'sheet')[];
+  focus: PaneName | 'sheet';
+}
+
+const PANE_KEYS: Record<string, BodyPane> = { e: 'events', b: 'graph', o: 'observer' };
+const SHEET_EXITS = new Set(['escape', 'enter', 'q', '?', 'left', 'h', 'backspace']);
+const BORDER_ROWS = 2;
+
+/** The state of the whole UI, and where each key goes. */
+export class Ui implements Host {
+  readonly live: Live;
+  readonly changed: () => void;
+  readonly #options: UiOptions;
+  readonly #footer = new Footer();
+  readonly #arrangement: Arrangement;
+  readonly #commands: Commands;
+  readonly #panes: { workers: WorkersPane; events: EventsPane; graph: GraphPane; observer: ObserverPane };
+  #status: DrainStatus;
+  #sheet: Pane | undefined;
+
+  constructor(options: UiOptions) {
+    const { client, settings, changed } = options;
+    this.#options = options;
+    this.#status = options.status;
+    this.changed = changed;
+    this.#arrangement = new Arrangement(settings);
+    this.#panes = {
+      workers: new WorkersPane(this, () => this.#status),
+      events: new EventsPane(this),
+      graph: new GraphPane(this, () => this.#status, settings.graph.density),
+      observer: new ObserverPane(this, client, settings.observer),
+    };
+    if (options.conversation) this.#panes.observer.restore(options.conversation);
+    const thenRepaint =
+      <T>(apply: (value: T) => void) =>
+      (value: T) => {
+        apply(value);
+        changed();
+      };
+    this.live = new Live(client, settings.graph, {
+      onStatus: thenRepaint((status) => (this.#status = status)),
+      onGraph: thenRepaint((beads) => this.#panes.graph.show(beads)),
+      onEvent: thenRepaint((event) => this.#panes.events.add(event)),
+      onTrouble: thenRepaint((message) => this.#footer.say(message, 'bad')),
+    });
+    this.#commands = new Commands(client, this.#footer, () => this.#refresh());
+  }
+
+  layout(screen: Size): Layout {
+    const headerHeight = this.header(screen).length;
+    const workersHeight = Math.min(this.#panes.workers.wantedRows(), Math.max(screen.height >> 2, 1)) + BORDER_ROWS;
+    this.#arrangement.resize({ width: screen.width, height: screen.height - headerHeight - workersHeight - 1 });
+    const { visible, zoomed } = this.#arrangement;
+    this.live.graph.wanted = visible.includes('graph');
+    const direction = this.#options.settings.observer.layout === 'horizontal' ? 'row' : 'column';
+    const alone = { screen, headerHeight, direction, workersHeight: 0, focus: this.#arrangement.focus } as const;
+    if (this.#sheet) return { ...alone, body: ['sheet'], focus: 'sheet' };
+    if (visible.length === 0) return { ...alone, body: ['workers'] };
+    return { ...alone, body: visible, workersHeight: zoomed ? 0 : workersHeight };
+  }
+
+  pane(name: PaneName | 'sheet'): Pane | undefined {
+    return name === 'sheet' ? this.#sheet : this.#panes[name];
+  }
+
+  header(screen: Size): Line[] {
+    return headerLines(this.#status, this.#options.settings.root, screen);
+  }
+
+  footer(width: number): Line {
+    const { state, counts } = this.#status;
+    const hints = this.#focused.hints();
+    if (this.#sheet) return this.#footer.line(hints, [], width);
+    if (this.#focused === this.#panes.observer && this.#panes.observer.typing) {
+      return this.#footer.line(hints, [['tab', 'next pane']], width);
+    }
+    hints.push(['tab', 'next pane']);
+    if (state === 'paused' || state === 'waiting') hints.unshift(['r', 'resume']);
+    else hints.push(['p', 'pause']);
+    if (counts.abandoned + counts.backing_off > 0) hints.push(['R', 'retry']);
+    for (const [key, name] of Object.entries(PANE_KEYS)) {
+      if (this.#enabled(name)) hints.push([key, name === 'graph' ? 'beads' : name]);
+    }
+    const quit: Hint = ['q', !this.#options.owner ? 'detach' : state === 'stopping' ? 'force stop' : 'quit'];
+    return this.#footer.line(hints, [['?', 'help'], quit], width);
+  }
+
+  onInput(input: Input): void {
+    if (this.#footer.onInput(input) || this.#focused.onInput(input) || !('key' in input)) return;
+    if (this.#sheet && SHEET_EXITS.has(input.key)) this.#sheet = undefined;
+    else if (!this.#onDrainKey(input.key)) this.#onPaneKey(input.key);
+  }
+
+  open(sheet: Pane): void {
+    this.#sheet = sheet;
+  }
+
+  openBead(id: string): void {
+    const sheet = new Sheet('Bead', [{ text: 'Loading…', tone: 'dim' }], id);
+    this.open(sheet);
+    void this.#options.client
+      .report(id)
+      .then((report) => (sheet.paragraphs = beadDetails(report)))
+      .catch((error: unknown) => (sheet.paragraphs = [{ text: messageOf(error), tone: 'bad' }]))
+      .finally(this.changed);
+  }
+
+  search(text: string, onChange: (text: string) => void): void {
+    this.#footer.search(text, onChange);
+  }
+
+  get #focused(): Pane {
+    return this.#sheet ?? this.#panes[this.#arrangement.focus];
+  }
+
+  #onDrainKey(key: string): boolean {
+    if (key === 'p') this.#commands.pause();
+    else if (key === 'r') this.#commands.resume();
+    else if (key === 'R') this.#commands.retry(this.#stuckSelection(), this.#status);
+    else if (key === 'ctrl+l') this.#refresh();
+    else if (key !== 'q' && key !== 'ctrl+c') return false;
+    else if (this.#options.owner) this.#commands.stop();
+    else this.#options.leave();
+    return true;
+  }
+
+  #onPaneKey(key: string): void {
+    const arrangement = this.#arrangement;
+    const name = PANE_KEYS[key.toLowerCase()];
+    const before = arrangement.focus;
+    if (key === '?') return this.open(new Sheet('Keys', helpText(this.#options.owner)));
+    if (name !== undefined && !this.#enabled(name)) {
+      return this.#footer.say(`This pane is off. Set ${name}.enabled to true and restart.`, 'warn');
+    }
+    if (name !== undefined && key in PANE_KEYS) arrangement.toggle(name);
+    else if (name !== undefined || key === 'W') arrangement.zoom(name ?? 'workers');
+    else if (key === 'tab' || key === 'right' || key === 'l') arrangement.cycle(1);
+    else if (key === 'shift+tab' || key === 'left' || key === 'h') arrangement.cycle(-1);
+    else if (key === 'escape') arrangement.zoomed = false;
+    else if (key === 'f') this.#filterEvents();
+    else return;
+    this.#sheet = undefined;
+    // Only a key that is meant for the observer starts the typing, or a run of other keys would end up in the question.
+    if (arrangement.focus !== before) this.#panes.observer.typing = name === 'observer' || key.endsWith('tab');
+  }
+
+  #filterEvents(): void {
+    this.#panes.events.toggleBead(this.#focused.selectedBead?.());
+    this.#arrangement.show('events');
+  }
+
+  #stuckSelection(): string | undefined {
+    const id = this.#focused.selectedBead?.();
+    return id !== undefined && this.#panes.graph.isStuck(id) ? id : undefined;
+  }
+
+  #enabled(name: BodyPane): boolean {
+    return name === 'events' || this.#options.settings[name].enabled;
+  }
+
+  #refresh(): void {
+    this.live.status.soon();
+    this.live.graph.soon();
+    this.changed();
+  }
+}
