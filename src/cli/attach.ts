@@ -3,8 +3,9 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import type { Command } from 'commander';
 import { connect, NotRunningError } from '../control/client.ts';
+import { describeEvent } from '../events/describe.ts';
 import { EXIT, UsageError } from '../support/errors.ts';
-import { LEAVE_SCREEN } from '../tui/screen/modes.ts';
+import { HANDLED_SIGNALS, LEAVE_SCREEN } from '../tui/screen/modes.ts';
 import { loadProject } from './load-project.ts';
 import { note } from './output.ts';
 
@@ -31,8 +32,9 @@ export async function attach(command: Command): Promise<void> {
   const { runTui } = await import('../tui/run.tsx');
   try {
     const ending = await runTui(client, owner);
-    if (ending !== 'left' && ending !== 'stopped') process.exitCode = 128 + constants.signals[ending];
-    else if (!owner) note(ending === 'left' ? 'Detached. The drain goes on.' : 'The drain has stopped.');
+    if (ending.kind === 'signal') process.exitCode = 128 + constants.signals[ending.signal];
+    else if (ending.kind === 'left') note('Detached. The drain goes on.');
+    else if (!owner) note(ending.event ? describeEvent(ending.event) : 'The drain has stopped.');
   } catch (error) {
     if (!(error instanceof NotRunningError)) throw error;
     // An owner's drain may well have finished while the UI was loading, and it speaks for itself.
@@ -50,7 +52,7 @@ export function openOwnedTui({ socketPath }: { socketPath: string }): OwnedTui {
   const args = [...process.argv.slice(1, 2), 'attach', '--owner', '--socket-path', socketPath];
   const child = spawn(process.execPath, args, { stdio: 'inherit' });
   const closed = exitOf(child).then(async () => {
-    if (child.signalCode !== null) await repairTerminal();
+    if (child.signalCode !== null && !HANDLED_SIGNALS.includes(child.signalCode)) await repairTerminal();
   });
   return {
     closed,
@@ -65,9 +67,8 @@ export function openOwnedTui({ socketPath }: { socketPath: string }): OwnedTui {
 
 /** After a UI that had no chance to. Another process does it, as this one must not wait on the terminal for long. */
 function repairTerminal(): Promise<unknown> {
-  const script = 'stty sane; printf %s "$0"';
-  const options = { stdio: ['inherit', 'inherit', 'ignore'], timeout: CLOSE_GRACE_MS, killSignal: 'SIGKILL' } as const;
-  return exitOf(spawn('/bin/sh', ['-c', script, LEAVE_SCREEN], { ...options, stdio: [...options.stdio] }));
+  const args = ['-c', 'stty sane; printf %s "$0"', LEAVE_SCREEN];
+  return exitOf(spawn('/bin/sh', args, { stdio: ['inherit', 'inherit', 'ignore'], timeout: CLOSE_GRACE_MS }));
 }
 
 /** A process that could not be started has ended too. */

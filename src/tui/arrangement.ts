@@ -7,6 +7,8 @@ export type PaneName = BodyPane | 'workers';
 
 /** With less than this for each, fewer panes are shown at a time, and Tab brings up the others. */
 const SMALLEST_PANE: Size = { width: 40, height: 6 };
+/** A smaller screen starts with the events alone. */
+const ROOMY: Size = { width: 100, height: 30 };
 
 /** Which panes are open, which of them are on the screen, and which has the focus. */
 export class Arrangement {
@@ -18,9 +20,10 @@ export class Arrangement {
   #open: BodyPane[];
   #capacity = 1;
 
-  constructor({ observer, graph }: UiSettings) {
+  constructor({ observer, graph }: UiSettings, screen: Size) {
     this.#layout = observer.layout;
-    this.#open = graph.enabled ? ['events', 'graph'] : ['events'];
+    const roomy = observer.layout === 'horizontal' ? screen.width >= ROOMY.width : screen.height >= ROOMY.height;
+    this.#open = graph.enabled && roomy ? ['events', 'graph'] : ['events'];
   }
 
   /** The panes under the workers, in their fixed order. */

@@ -43,18 +43,21 @@ export class Live {
     });
   }
 
-  /** Resolves when the drain has stopped. */
-  follow(signal: AbortSignal): Promise<void> {
+  /** Resolves when the drain has stopped, with the event that says why. */
+  async follow(signal: AbortSignal): Promise<AtariEvent | undefined> {
+    let stop: AtariEvent | undefined;
     this.status.wanted = true;
-    return this.#client.watch({
+    await this.#client.watch({
       signal,
       onDropped: (missed) => this.#listener.onEvent({ missed }),
       onEvent: (event) => {
         this.#listener.onEvent(event);
+        if (event.type === 'drain.stop') stop = event;
         this.status.soon();
         if (this.#settings.refresh_on_event && MOVES_GRAPH.test(event.type)) this.graph.soon();
       },
     });
+    return stop;
   }
 }
 

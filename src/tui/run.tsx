@@ -1,18 +1,18 @@
-import { writeSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import { type Instance, render } from 'ink';
 import type { ControlClient } from '../control/client.ts';
+import type { AtariEvent } from '../events/event.ts';
 import { App } from './app.tsx';
 import { inputReader } from './input/keys.ts';
 import { Canvas } from './screen/canvas.ts';
-import { ENTER_SCREEN, LEAVE_SCREEN } from './screen/modes.ts';
+import { ENTER_SCREEN, HANDLED_SIGNALS, LEAVE_SCREEN } from './screen/modes.ts';
 import { type Layout, Ui, type UiOptions } from './ui.ts';
 
 /** A key is painted at once. Whatever else changes is gathered for this long. */
 const REPAINT_MS = 50;
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT'] as const;
 
-export type Ending = 'left' | 'stopped' | (typeof SIGNALS)[number];
+export type Ending =
+  { kind: 'left' } | { kind: 'stopped'; event?: AtariEvent } | { kind: 'signal'; signal: NodeJS.Signals };
 
 /** Runs the UI on this process's terminal, and restores the terminal however it ends. Exit the process afterwards. */
 export async function runTui(client: ControlClient, owner: boolean): Promise<Ending> {
@@ -21,13 +21,14 @@ export async function runTui(client: ControlClient, owner: boolean): Promise<End
   const over = new AbortController();
   try {
     return await new Promise<Ending>((end, fail) => {
-      for (const signal of SIGNALS) process.on(signal, () => end(signal));
+      for (const signal of HANDLED_SIGNALS) process.on(signal, () => end({ kind: 'signal', signal }));
       process.on('uncaughtException', fail);
       // A terminal that has gone does not always send its signal.
-      process.stdin.on('end', () => end('SIGHUP')).on('error', () => end('SIGHUP'));
-      writeSync(process.stdout.fd, ENTER_SCREEN);
-      const ui = show({ client, owner, settings, status, conversation, leave: () => end('left') }, over.signal, fail);
-      ui.live.follow(over.signal).then(() => end('stopped'), fail);
+      for (const event of ['end', 'error']) process.stdin.on(event, () => end({ kind: 'signal', signal: 'SIGHUP' }));
+      process.stdout.write(ENTER_SCREEN);
+      const leave = (): void => end({ kind: 'left' });
+      const ui = show({ client, owner, settings, status, conversation, leave }, over.signal, fail);
+      ui.live.follow(over.signal).then((event) => end({ kind: 'stopped', event }), fail);
     });
   } finally {
     over.abort();
@@ -64,7 +65,7 @@ function show(options: Omit<UiOptions, 'changed'>, over: AbortSignal, fail: (err
     canvas.forget();
     paintNow();
   };
-  const ui = new Ui({ ...options, changed: () => void (timer ??= setTimeout(paint, REPAINT_MS)) });
+  const ui = new Ui({ ...options, changed: () => void (timer ??= setTimeout(paint, REPAINT_MS)) }, canvas.size);
   const onInput = inputReader((input) => {
     ui.onInput(input);
     if ('key' in input && input.key === 'ctrl+l') paintAnew();

@@ -57,12 +57,12 @@ export class Ui implements Host {
   #status: DrainStatus;
   #sheet: Pane | undefined;
 
-  constructor(options: UiOptions) {
+  constructor(options: UiOptions, screen: Size) {
     const { client, settings, changed } = options;
     this.#options = options;
     this.#status = options.status;
     this.changed = changed;
-    this.#arrangement = new Arrangement(settings);
+    this.#arrangement = new Arrangement(settings, screen);
     this.#panes = {
       workers: new WorkersPane(this, () => this.#status),
       events: new EventsPane(this),
@@ -113,13 +113,14 @@ export class Ui implements Host {
     if (this.#focused === this.#panes.observer && this.#panes.observer.typing) {
       return this.#footer.line(hints, [['tab', 'next pane']], width);
     }
+    for (const [key, name] of Object.entries(PANE_KEYS)) {
+      const offered = this.#enabled(name) && !this.#arrangement.visible.includes(name);
+      if (offered) hints.push([key, name === 'graph' ? 'beads' : name]);
+    }
     hints.push(['tab', 'next pane']);
     if (state === 'paused' || state === 'waiting') hints.unshift(['r', 'resume']);
     else hints.push(['p', 'pause']);
     if (counts.abandoned + counts.backing_off > 0) hints.push(['R', 'retry']);
-    for (const [key, name] of Object.entries(PANE_KEYS)) {
-      if (this.#enabled(name)) hints.push([key, name === 'graph' ? 'beads' : name]);
-    }
     const quit: Hint = ['q', !this.#options.owner ? 'detach' : state === 'stopping' ? 'force stop' : 'quit'];
     return this.#footer.line(hints, [['?', 'help'], quit], width);
   }

@@ -36,11 +36,11 @@ export function eventDetails(event: AtariEvent): Paragraph[] {
   const fields = Object.entries(rest).map(([name, value]) => ({ name, text: textOf(value) }));
   return [
     { text: describeEvent(event), tone: 'strong' },
+    ...fields.flatMap(({ name, text }) => (TEXT_FIELDS.has(name) ? section(name, text) : [])),
+    ...(typeof input === 'string' ? toolInput(input) : []),
     { text: '' },
     ...field('time', localTime(String(timestamp))),
     ...fields.flatMap(({ name, text }) => (TEXT_FIELDS.has(name) ? [] : field(name, text))),
-    ...fields.flatMap(({ name, text }) => (TEXT_FIELDS.has(name) ? section(name, text) : [])),
-    ...(typeof input === 'string' ? toolInput(input) : []),
   ];
 }
 

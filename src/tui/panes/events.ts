@@ -50,7 +50,7 @@ export class EventsPane implements Pane {
   hints(): Hint[] {
     const hints: Hint[] = [this.#following ? ['↑', 'scroll'] : ['G', 'follow'], ['enter', 'open']];
     if (this.#filtered) return [['esc', 'all events'], ...hints];
-    return [...hints, ['f', 'one bead'], ['/', 'search']];
+    return this.#following ? hints : [...hints, ['f', 'only this bead'], ['/', 'search']];
   }
 
   onInput(input: Input): boolean {
