@@ -37,12 +37,13 @@ export const EXPLANATIONS = {
 } as const;
 
 /** The result in one line. It says "No findings" only when all work finished and nothing is left undecided. */
-export function headline({ complete, findings, unverified, coverage }: AuditReport): string {
+export function headline(report: AuditReport): string {
+  const { complete, findings, unverified } = report;
   const found = findings.length === 0 ? 'nothing confirmed' : countOf(findings.length, 'finding');
   const open = unverified.length === 0 ? '' : `, ${unverified.length} unverified`;
   if (!complete) return `Incomplete audit: ${found} so far${open}`;
   if (findings.length > 0 || unverified.length > 0) return capitalize(`${found}${open}`);
-  return `No findings; agents read ${coverage.files_read} of ${countOf(coverage.files_total, 'file')}`;
+  return `No findings; agents opened ${filesOpened(report)}`;
 }
 
 export function projectName({ target }: AuditReport): string {
@@ -89,13 +90,17 @@ export function comparedWith({ against }: Comparison): { kind: string; name: str
   return { kind: against.kind, name: against.kind === 'run' ? against.run_id : against.path };
 }
 
-export function coverageSentence({ coverage, scope }: AuditReport): string {
-  const files = countOf(coverage.files_total, scope.kind === 'diff' ? 'changed file' : 'file');
+export function coverageSentence(report: AuditReport): string {
+  const { coverage } = report;
   const lines = coverage.files.reduce((sum, file) => sum + file.lines, 0);
   const linesRead = coverage.files.reduce((sum, file) => sum + file.lines_read, 0);
   // Rounded down, so that 100% means all.
   const share = lines === 0 ? '' : `, and saw ${Math.floor((linesRead * 100) / lines)}% of all lines`;
-  return `Agents opened ${coverage.files_read} of ${files}${share}.`;
+  return `Agents opened ${filesOpened(report)}${share}.`;
+}
+
+function filesOpened({ coverage, scope }: AuditReport): string {
+  return `${coverage.files_read} of ${countOf(coverage.files_total, scope.kind === 'diff' ? 'changed file' : 'file')}`;
 }
 
 export function failureLabel({ stage, refused }: FailedTask): string {

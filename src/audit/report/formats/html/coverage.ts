@@ -41,10 +41,7 @@ export function coverage(report: AuditReport): Markup {
 /** A tree can hold 200,000 files, so they travel compressed, and the script draws one folder at a time. */
 function map(report: AuditReport): Markup {
   const findings = new Map<string, number>();
-  for (const finding of report.findings) {
-    const files = new Set([finding, ...finding.variants].map(({ file }) => file));
-    for (const file of files) findings.set(file, (findings.get(file) ?? 0) + 1);
-  }
+  for (const { file } of report.findings) findings.set(file, (findings.get(file) ?? 0) + 1);
   const rows = report.coverage.files.map(
     ({ path, lines, lines_read }): FileRow => [showName(path), lines, lines_read, findings.get(path) ?? 0],
   );

@@ -3,6 +3,8 @@ import { CODE_SPAN, paragraphsOf, showControls, showName } from '../foreign-text
 
 /** A run without spaces, in which a code span counts as one character. */
 const WORD = new RegExp(`(?:${CODE_SPAN.source}|\\S)+`, 'g');
+/** Most words are like this and need no work, which saves most of the time. */
+const PLAIN_WORD = /^[a-z\d,;'()-]+$/i;
 /** GitHub links addresses, mentions and issue numbers even when they are escaped, but never inside code. */
 const NEEDS_CODE = /:\/\/|www\.|@|#\d|`/i;
 const MARKUP = /[\\*[\]|~$#]|(?<![a-z\d])_|_(?![a-z\d])/gi;
@@ -52,6 +54,7 @@ export function list(items: string[]): string {
 }
 
 function renderWord(word: string): string {
+  if (PLAIN_WORD.test(word)) return word;
   const [before = '', span, after = '', ...more] = word.split(CODE_SPAN);
   if (more.length > 0 || NEEDS_CODE.test(before) || NEEDS_CODE.test(after)) return code(word);
   return span === undefined ? escape(word) : `${escape(before)}${code(span)}${escape(after)}`;

@@ -43,7 +43,12 @@ function startFilters(form) {
     target.scrollIntoView();
   };
 
-  form.addEventListener('input', apply);
+  form.addEventListener('input', () => {
+    apply();
+    // From far down a long list, the few rows that are left would be out of view above.
+    const first = lists[0]?.section;
+    if (first !== undefined && first.getBoundingClientRect().top < 0) first.scrollIntoView();
+  });
   form.addEventListener('submit', (event) => {
     event.preventDefault();
     visible()[0]?.querySelector('summary')?.focus();

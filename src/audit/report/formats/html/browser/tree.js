@@ -40,7 +40,7 @@ export async function unpackTree(packed) {
     };
     return Object.assign(path.split('/').reduce(childOf, root), totals);
   });
-  addUp(root);
+  joinChains(addUp(root));
   return { root, files };
 }
 
@@ -93,6 +93,22 @@ function childOf(folder, name) {
 function addUp(entry) {
   for (const child of entry.children?.values() ?? []) add(entry, addUp(child));
   return entry;
+}
+
+/**
+ * A folder that holds only a folder joins with it, as in `main/java/com/`, which saves clicks and room on the map.
+ * @param {Entry} folder
+ */
+function joinChains(folder) {
+  const [only, second] = folder.children?.values() ?? [];
+  if (folder.parent && only?.children && second === undefined) {
+    Object.assign(folder, { name: `${folder.name}/${only.name}`, path: only.path, children: only.children });
+    return joinChains(folder);
+  }
+  for (const child of folder.children?.values() ?? []) {
+    child.parent = folder;
+    joinChains(child);
+  }
 }
 
 /**
