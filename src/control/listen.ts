@@ -1,26 +1,72 @@
 import { once } from 'node:events';
-import { chmodSync, lstatSync, mkdirSync, mkdtempSync, renameSync, rmSync } from 'node:fs';
+import {
+  chmodSync,
+  existsSync,
+  type FSWatcher,
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  renameSync,
+  rmSync,
+  watch,
+} from 'node:fs';
 import type { Server } from 'node:net';
 import { dirname, join } from 'node:path';
 import { codeOf, messageOf, UsageError } from '../support/errors.ts';
 import { connectSocket, withShortPath } from './socket-address.ts';
 
 const FIX = 'Set paths.socket or --socket-path to another place.';
+/** Whatever is deleting files gets this long to finish. */
+const RESTORE_DELAY_MS = 1000;
 
-/** Listens at `path` for its owner only. Gives the function that removes the socket. */
-export async function listenPrivately(server: Server, path: string): Promise<() => void> {
+/**
+ * Listens at `path` for its owner only. Gives the function that removes the socket. One that somebody else removes, as
+ * `git clean -x` does, is made anew while `root` exists, or nothing but a signal could reach the drain.
+ */
+export async function listenPrivately(server: Server, path: string, root: string): Promise<() => Promise<void>> {
+  let inode = await listen(server, path);
+  let timer: NodeJS.Timeout | undefined;
+  let restoring = Promise.resolve();
+  const restore = async (): Promise<void> => {
+    if (existsSync(path) || !existsSync(root)) return;
+    watcher?.close();
+    inode = await listen(server.close(), path);
+    watcher = watchFile(path, onChange);
+  };
+  const onChange = (): void => {
+    clearTimeout(timer);
+    // If it cannot be made anew, the drain goes on without.
+    timer = setTimeout(() => void (restoring = restore().catch(() => {})), RESTORE_DELAY_MS).unref();
+  };
+  let watcher = watchFile(path, onChange);
+  return async () => {
+    await restoring;
+    clearTimeout(timer);
+    watcher?.close();
+    if (existsSync(path) && lstatSync(path).ino === inode) rmSync(path);
+  };
+}
+
+/** Gives the socket's inode. */
+async function listen(server: Server, path: string): Promise<number> {
   try {
     await refuseIfTaken(path);
     await bindThenMove(server, path);
+    return lstatSync(path).ino;
   } catch (error) {
     server.close();
     if (error instanceof UsageError) throw error;
     throw new UsageError(`Cannot create the control socket ${path} (${messageOf(error)}). ${FIX}`);
   }
-  const { ino } = lstatSync(path);
-  return () => {
-    if (lstatSync(path, { throwIfNoEntry: false })?.ino === ino) rmSync(path);
-  };
+}
+
+function watchFile(path: string, onChange: () => void): FSWatcher | undefined {
+  try {
+    return watch(path, { persistent: false }, onChange).on('error', onChange);
+  } catch {
+    // Not every system can watch a socket, and watches can run out.
+    return undefined;
+  }
 }
 
 async function refuseIfTaken(path: string): Promise<void> {

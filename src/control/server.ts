@@ -24,14 +24,14 @@ export async function startControlServer(
   const server = createServer({ connectionsCheckingInterval: 2 ** 31 - 1 }, (request, response) => {
     void serve(routes, request, response);
   });
-  const removeSocket = await listenPrivately(server, options.socketPath);
+  const removeSocket = await listenPrivately(server, options.socketPath, options.root);
   // Out of file descriptors, one connection fails; the drain goes on.
   server.on('error', () => {});
   const unsubscribe = options.bus.subscribe((event) => feed.publish(event));
   return {
     close: async () => {
       unsubscribe();
-      removeSocket();
+      await removeSocket();
       feed.end();
       const timer = setTimeout(() => server.closeAllConnections(), CLOSE_GRACE_MS);
       await new Promise((resolve) => server.close(resolve));

@@ -1,5 +1,5 @@
 import { spawnSync } from 'node:child_process';
-import { lstatSync, mkdirSync, readdirSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { describe, expect, it } from 'vitest';
@@ -121,6 +121,22 @@ describe('socket', () => {
     expect(project.has('.atari/atari.sock')).toBe(true);
     await expect(connect(project.path('.atari/atari.sock')).status()).rejects.toBeInstanceOf(NotRunningError);
     expect((await (await serveFake({ project })).client.status()).state).toBe('idle');
+  });
+
+  it.skipIf(process.platform !== 'linux')('comes back after it was deleted (needs Linux)', async () => {
+    const { project, client, bus, server } = await serveFake();
+    let events = 0;
+    const watching = client.watch({ onEvent: () => events++ });
+    for (const round of [1, 2]) {
+      bus.emit({ type: 'error', message: 'to a client that was there before' });
+      await until(() => events === round);
+      rmSync(project.path('.atari'), { recursive: true });
+      await until(() => project.has('.atari/atari.sock'));
+      expect((await client.status()).state).toBe('idle');
+    }
+    await server.close();
+    await watching;
+    expect(project.has('.atari/atari.sock')).toBe(false);
   });
 
   it('replaces neither a live socket nor a file', async () => {
