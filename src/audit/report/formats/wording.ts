@@ -37,13 +37,12 @@ export const EXPLANATIONS = {
 } as const;
 
 /** The result in one line. It says "No findings" only when all work finished and nothing is left undecided. */
-export function headline(report: AuditReport): string {
-  const { complete, findings, unverified } = report;
+export function headline({ complete, findings, unverified, scope }: AuditReport): string {
   const found = findings.length === 0 ? 'nothing confirmed' : countOf(findings.length, 'finding');
   const open = unverified.length === 0 ? '' : `, ${unverified.length} unverified`;
   if (!complete) return `Incomplete audit: ${found} so far${open}`;
   if (findings.length > 0 || unverified.length > 0) return capitalize(`${found}${open}`);
-  return `No findings; agents opened ${filesOpened(report)}`;
+  return scope.kind === 'diff' ? 'No findings in the changed files' : 'No findings';
 }
 
 export function projectName({ target }: AuditReport): string {
@@ -90,17 +89,13 @@ export function comparedWith({ against }: Comparison): { kind: string; name: str
   return { kind: against.kind, name: against.kind === 'run' ? against.run_id : against.path };
 }
 
-export function coverageSentence(report: AuditReport): string {
-  const { coverage } = report;
+export function coverageSentence({ coverage, scope }: AuditReport): string {
+  const files = countOf(coverage.files_total, scope.kind === 'diff' ? 'changed file' : 'file');
   const lines = coverage.files.reduce((sum, file) => sum + file.lines, 0);
   const linesRead = coverage.files.reduce((sum, file) => sum + file.lines_read, 0);
   // Rounded down, so that 100% means all.
   const share = lines === 0 ? '' : `, and saw ${Math.floor((linesRead * 100) / lines)}% of all lines`;
-  return `Agents opened ${filesOpened(report)}${share}.`;
-}
-
-function filesOpened({ coverage, scope }: AuditReport): string {
-  return `${coverage.files_read} of ${countOf(coverage.files_total, scope.kind === 'diff' ? 'changed file' : 'file')}`;
+  return `Agents opened ${coverage.files_read} of ${files}${share}.`;
 }
 
 export function failureLabel({ stage, refused }: FailedTask): string {

@@ -110,8 +110,11 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
     expect(await shownIds(page)).toEqual(['f-1']);
   });
 
-  test('a search from the end of 2,000 findings brings its match into view', async () => {
+  test('among 2,000 findings, keys and a search bring their finding into view', async () => {
     const page = await open(makeReport({ findings: makeFindings(2000) }), { hash: '#finding-f-1990' });
+    await page.keyboard.type('kk');
+    expect(await focusedRow(page)).toBe('finding-f-1988');
+    expect((await page.locator(':focus').boundingBox())?.y).toBeGreaterThan(100);
     await page.keyboard.type('/marker-1234-');
     expect(await shownIds(page)).toEqual(['f-1234']);
     const box = await page.locator('#finding-f-1234').boundingBox();

@@ -48,7 +48,7 @@ describe('the document', () => {
   test('a clean run of a diff says how little it covered, and has no empty sections', () => {
     const scope = { kind: 'diff', incremental: false, base: 'main', merge_base: 'abc', changed_files: ['a', 'b'] };
     const text = renderMarkdown(makeReport({ findings: [], scope, coverage: makeCoverage(2) }));
-    expect(text).toContain('**No findings; agents opened 2 of 2 changed files.**');
+    expect(text).toContain('**No findings in the changed files.** Agents opened 2 of 2 changed files');
     expect(text).toContain('- Changes since: `main` (only 2 files)');
     expect(headingsOf(text)).toEqual(['# Security audit of storefront', '## Coverage', '## Cost']);
   });
@@ -64,7 +64,7 @@ describe('the document', () => {
 describe('foreign text', () => {
   const pieces = [
     ...'`*_~[]()<>!#|\\&-+=:.$@ \t\n'.split(''),
-    ...['```', '~~~', '\n\n', '    ', '1', 'a', 'b.co', 'http://', 'www.', '<img src=x>', '&lt;', '---', '[a](b)'],
+    ...'```,~~~,\n\n,    ,1,a,b.co,http://,www.,<img src=x>,&lt;,---,[a](b)'.split(','),
   ];
   const texts = fc.array(fc.constantFrom(...pieces), { maxLength: 14, size: 'max' }).map((parts) => parts.join(''));
 

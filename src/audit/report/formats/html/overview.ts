@@ -30,7 +30,8 @@ export function overview(report: AuditReport): Markup {
         <div class="card">
           <h2>${report.complete ? headline(report) : 'Confirmed so far'}</h2>
           <dl class="tiles">${tiles}</dl>
-          <p class="lead">${comparison && `${comparisonCounts(comparison)}. `}${coverageSentence(report)}</p>
+          ${comparison && html`<p class="lead">Across runs: ${comparisonCounts(comparison)}.</p>`}
+          <p class="lead">${coverageSentence(report)}</p>
         </div>
         <div class="card"><h2>From claim to finding</h2><table class="funnel">${steps}</table></div>
       </div>

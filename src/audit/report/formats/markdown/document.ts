@@ -47,7 +47,7 @@ function overview(report: AuditReport): string {
   const funnel = funnelSteps(report).map(({ label, count }) => `${count} ${label.toLowerCase()}`);
   const counts = SEVERITIES.map((severity) => report.summary.by_severity[severity]);
   return blocks(
-    report.complete ? `**${headline(report)}.**` : incompleteWarning(report),
+    report.complete ? `**${headline(report)}.** ${coverageSentence(report)}` : incompleteWarning(report),
     report.findings.length > 0 && table(SEVERITIES.map(capitalize), [counts], 0),
     list([...facts, `Funnel: ${funnel.join(' → ')}`]),
     ...report.notices.map((notice) => `> **Note:** ${inline(notice.text)}`),

@@ -40,7 +40,7 @@ function startFilters(form) {
     if (target === undefined) return;
     if (target.hidden) clear();
     target.open = true;
-    target.scrollIntoView();
+    focusRow(target, 'start');
   };
 
   form.addEventListener('input', () => {
@@ -51,7 +51,7 @@ function startFilters(form) {
   });
   form.addEventListener('submit', (event) => {
     event.preventDefault();
-    visible()[0]?.querySelector('summary')?.focus();
+    focusRow(visible()[0], 'nearest');
   });
   expand.addEventListener('click', () => {
     const open = expand.textContent === 'Expand all';
@@ -110,6 +110,17 @@ function onKey(event, search, visible) {
   } else if (event.key === 'j' || event.key === 'k') {
     const rows = visible();
     const current = rows.findIndex((details) => details.contains(focused));
-    rows[current + (event.key === 'j' ? 1 : -1)]?.querySelector('summary')?.focus();
+    focusRow(rows[current + (event.key === 'j' ? 1 : -1)], 'nearest');
   }
+}
+
+/**
+ * Focus alone would leave a row hidden under the filters, which stay in view.
+ * @param {HTMLDetailsElement | undefined} details
+ * @param {ScrollLogicalPosition} block
+ */
+function focusRow(details, block) {
+  const summary = details?.querySelector('summary');
+  summary?.focus({ preventScroll: true });
+  summary?.scrollIntoView({ block });
 }
