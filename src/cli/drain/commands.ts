@@ -1,3 +1,78 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 
-export function addDrainCommands(_program: Command): void {}
+const API_KEY = ['--allow-api-key', 'allow billing to ANTHROPIC_API_KEY'] as const;
+
+export function addDrainCommands(program: Command): void {
+  const start = program
+    .command('start')
+    .description('work through the backlog')
+    .option('--workers <n>', 'how many beads to work at once')
+    .option('--until-empty', 'exit when nothing is ready, running or due for a retry')
+    .addOption(new Option('--daemon', 'run in the background').conflicts('tui'))
+    .option('--tui', 'open the terminal UI (the default on a terminal)')
+    .option('--no-tui', 'print plain progress lines');
+  addFilterOptions(start)
+    .option('--max-turns <n>', 'turns in one batch of a session')
+    .option('--prompt <file>', 'prompt template')
+    .option('--max-cost-usd <n>', 'stop when this run has spent so much')
+    .option(...API_KEY)
+    .option('--observer-model <model>', 'model for the observer pane')
+    .option('--observer-layout <layout>', 'horizontal or vertical')
+    .option('--graph-density <density>', 'minimal, compact, standard or verbose')
+    .action(async (_options, command: Command) => (await import('./start.ts')).start(command));
+  program
+    .command('status')
+    .description('show what the drain is doing')
+    .option('--json', 'print JSON')
+    .action(async (_options, command: Command) => (await import('./status.ts')).status(command));
+  addFilterOptions(program.command('queue'))
+    .description('list the ready beads in pick order, and why the others wait')
+    .option('--json', 'print JSON')
+    .action(async (_options, command: Command) => (await import('./queue.ts')).queue(command));
+  program
+    .command('pause')
+    .description('let running beads finish, and start no others')
+    .action(async (_options, command: Command) => (await import('./steer.ts')).pause(command));
+  program
+    .command('resume')
+    .description('go on after a pause or an outage')
+    .action(async (_options, command: Command) => (await import('./steer.ts')).resume(command));
+  program
+    .command('stop')
+    .description('stop the drain, keeping all work')
+    .option('--force', 'do not wait for running beads')
+    .action(async (_options, command: Command) => (await import('./steer.ts')).stop(command));
+  program
+    .command('retry')
+    .description('reopen an abandoned or backing-off bead, or all of them')
+    .argument('[id]')
+    .action(async (id: string | undefined, _options, command: Command) =>
+      (await import('./steer.ts')).retry(id, command),
+    );
+  program
+    .command('attach')
+    .description('open the terminal UI on a running drain')
+    .addOption(new Option('--owner').hideHelp())
+    .action(async (_options, command: Command) => (await import('../attach.ts')).attach(command));
+  program
+    .command('doctor')
+    .description('check that everything a drain needs is in place')
+    .option(...API_KEY)
+    .action(async (_options, command: Command) => (await import('./doctor.ts')).doctor(command));
+  program
+    .command('demo')
+    .description('drain a sample project against a scripted model; needs no login or network')
+    .action(async () => {
+      process.exitCode = await (await import('../../demo/drain/run.ts')).runDrainDemo();
+    });
+}
+
+function addFilterOptions(command: Command): Command {
+  return command
+    .option('--label <label>', 'only beads with this label')
+    .option('--epic <id>', 'only beads under this epic')
+    .option('--unassigned-only', 'only beads that nobody is assigned to')
+    .option('--exclude-labels <a,b>', 'skip beads with any of these labels')
+    .option('--selection-mode <mode>', 'top-level or global')
+    .option('--eager-switch', 'interrupt a session for more urgent work');
+}

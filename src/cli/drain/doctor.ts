@@ -1,0 +1,67 @@
+import type { Command } from 'commander';
+import { describeLogin } from '../../agent/login.ts';
+import type { LoadedConfig } from '../../config/load.ts';
+import { loadTemplate } from '../../drain/prompt.ts';
+import { State } from '../../drain/state.ts';
+import { openRepository } from '../../git/repository.ts';
+import { EXIT, UsageError } from '../../support/errors.ts';
+import { packageVersion } from '../../support/package-files.ts';
+import { countOf } from '../../support/text.ts';
+import { print } from '../output.ts';
+import { requireCommands, requireLogin, requireSandbox, runsHere } from './checks.ts';
+import { loadDrainProject, openBacklog } from './project.ts';
+
+type Check = (project: LoadedConfig) => string | Promise<string>;
+
+const REMOTE = "each remote worker's own";
+
+const CHECKS: Record<string, Check> = {
+  Config: ({ config }) => {
+    loadTemplate(config);
+    const { problem } = new State(config.paths.state);
+    return `valid${problem === undefined ? '' : `; the state file ${problem}, and will be set aside`}`;
+  },
+  Git: async ({ root, config }) => {
+    const { branch, identity } = await openRepository(root, config.workspace.branch);
+    return `work lands on ${branch} as ${identity.name} <${identity.email}>`;
+  },
+  Tracker: async (project) => {
+    const { tracker, backlog } = await openBacklog(project);
+    const { ready } = backlog.readiness(Date.now());
+    return `${tracker.backend} in ${tracker.folder}: ${countOf(backlog.beads.size, 'bead')}, ${ready.length} ready`;
+  },
+  Gates: (project) => {
+    const { setup, verify } = requireCommands(project);
+    return `${verify.join('; ') || 'none, so work lands unchecked'}${setup.length > 0 ? `\nSet-up: ${setup.join('; ')}` : ''}`;
+  },
+  Login: async (project) =>
+    runsHere(project)
+      ? describeLogin(await requireLogin(project))
+          .join('\n')
+          .replace(/^Login: /, '')
+      : REMOTE,
+  Sandbox: async (project) => {
+    if (!runsHere(project)) return REMOTE;
+    await requireSandbox(project);
+    return project.config.sandbox.enabled
+      ? 'works'
+      : 'off: gates run unconfined, and Bash has what your Claude rules allow';
+  },
+};
+
+/** Makes every check that `start` makes, and asks the model nothing. */
+export async function doctor(command: Command): Promise<void> {
+  const project = loadDrainProject(command);
+  print(`atari ${packageVersion()} on Node ${process.version}, in ${project.root}`);
+  for (const [name, check] of Object.entries(CHECKS)) {
+    const show = (mark: string, text: string): void =>
+      print(`${mark.padEnd(6)}${name.padEnd(9)}${text.replaceAll('\n', `\n${' '.repeat(15)}`)}`);
+    try {
+      show('ok', await check(project));
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      show('FAIL', error.message);
+      process.exitCode = EXIT.usage;
+    }
+  }
+}

@@ -1,0 +1,51 @@
+import type { Command } from 'commander';
+import { planQueue } from '../../drain/selection.ts';
+import { State } from '../../drain/state.ts';
+import { oneLine } from '../../support/text.ts';
+import { formatBeads } from '../../tracker/format.ts';
+import { print, printJson } from '../output.ts';
+import { openGuard } from './guard.ts';
+import { loadDrainProject, openBacklog } from './project.ts';
+
+export async function queue(command: Command): Promise<void> {
+  const project = loadDrainProject(command);
+  const { backlog } = await openBacklog(project);
+  const { records, focus } = new State(project.config.paths.state);
+  const guard = openGuard(project.root);
+  const { ready, waiting } = planQueue({
+    backlog,
+    settings: project.config.workqueue,
+    records,
+    focus,
+    now: Date.now(),
+    guard,
+  });
+  if (command.opts<{ json?: boolean }>().json) {
+    const rows = ready.map(({ bead: { id, title, priority, type, labels, assignee, parent }, top }) => {
+      return {
+        id,
+        title,
+        priority,
+        issue_type: type,
+        labels,
+        assignee: assignee || undefined,
+        parent,
+        top_level: top.id,
+      };
+    });
+    return printJson({ ready: rows, waiting });
+  }
+  print(
+    ready.length === 0
+      ? 'Nothing is ready.'
+      : `Ready, in pick order:\n${formatBeads(
+          ready.map(({ bead }) => bead),
+          false,
+        )}`,
+  );
+  const width = waiting.reduce((most, { id }) => Math.max(most, Math.min(id.length, 30)), 0);
+  if (waiting.length > 0)
+    print(
+      `\nWaiting:\n${waiting.map(({ id, reason }) => `${oneLine(id).padEnd(width)}  ${oneLine(reason)}`).join('\n')}`,
+    );
+}

@@ -1,0 +1,26 @@
+import type { Command } from 'commander';
+import { hideRuntimeFiles } from '../../config/runtime-files.ts';
+import { isDaemon, startDaemon } from '../../control/daemon.ts';
+import { UsageError } from '../../support/errors.ts';
+import { loadDrainProject } from './project.ts';
+
+interface StartOptions {
+  untilEmpty?: boolean;
+  daemon?: boolean;
+  tui?: boolean;
+}
+
+export async function start(command: Command): Promise<void> {
+  const { untilEmpty = false, daemon, tui } = command.opts<StartOptions>();
+  const project = loadDrainProject(command);
+  if (daemon && !isDaemon()) {
+    await hideRuntimeFiles(project.root, project.config);
+    process.exitCode = await startDaemon({ logFile: `${project.config.paths.log}.daemon` });
+    return;
+  }
+  const onTerminal = Boolean(process.stdin.isTTY && process.stdout.isTTY) && process.env.TERM !== 'dumb';
+  if (tui && !onTerminal) throw new UsageError('--tui needs a terminal. Leave it out for plain progress lines.');
+  const wantsTui = tui ?? (onTerminal && !/^(1|true|yes|on)$/i.test(process.env.ATARI_NO_TUI ?? ''));
+  const { runDrain } = await import('./run-drain.ts');
+  process.exitCode = await runDrain(project, { untilEmpty, display: daemon ? 'none' : wantsTui ? 'tui' : 'lines' });
+}

@@ -1,0 +1,125 @@
+// Taking a bead in the tracker and handing it back, such that a crash at any point can be put right.
+import { tryGit } from '../git/git.ts';
+import { findByTrailer, isAncestor, readBranches } from '../git/repository.ts';
+import { oneLine } from '../support/text.ts';
+import { type Backlog, type Bead, isFinished, meets } from '../tracker/tracker.ts';
+import { branchOf, type DrainContext } from './context.ts';
+import { filterFor } from './selection.ts';
+import type { BeadRecord, ClaimEnding } from './state-format.ts';
+
+export const TRAILER = 'Bead';
+const OURS = { status: 'in_progress', assignee: 'atari' };
+
+export function isOurs(bead: Bead | undefined): boolean {
+  return bead !== undefined && meets(bead, OURS);
+}
+
+/** False when somebody else changed the bead first. Either way, `settleClaim` must follow. */
+export async function claimBead({ state, tracker, repo }: DrainContext, bead: Bead, tip: string): Promise<boolean> {
+  state.record(bead.id).claim = { assignee: bead.assignee, branch: repo.branch, since: tip };
+  await state.save();
+  return tracker.update(bead.id, OURS, { status: 'open', assignee: bead.assignee });
+}
+
+/** Tells the tracker how a claim ended. Without a recorded ending, the landing branch says whether the work landed. */
+export async function settleClaim(context: DrainContext, record: BeadRecord): Promise<void> {
+  const { state, tracker, repo } = context;
+  const { id, claim } = record;
+  if (claim === undefined) return;
+  if (claim.ending === undefined) {
+    const commit = await findByTrailer(repo.root, claim, TRAILER, oneLine(id));
+    claim.ending = commit === undefined ? { status: 'open' } : closing(context, commit, '');
+  }
+  const { ending, assignee } = claim;
+  const change = ending.status === 'closed' ? { status: ending.status, closeReason: ending.closeReason } : ending;
+  if (!(await tracker.update(id, { ...change, assignee }, OURS))) {
+    // A person's change stands. But landed work is closed, and our name is not left on the bead.
+    const bead = await tracker.show(id);
+    const closes = ending.status === 'closed' && bead?.status === 'open';
+    const mended = { ...(closes && change), ...(bead?.assignee === OURS.assignee && { assignee }) };
+    if (bead !== undefined && Object.keys(mended).length > 0)
+      await tracker.update(id, mended, { status: bead.status, assignee: bead.assignee });
+  }
+  if (ending.status === 'closed') await finishLanding(context, record, ending.commit);
+  else record.claim = undefined;
+  await state.save();
+}
+
+/** How a bead is closed once its work is on the landing branch. */
+export function closing({ repo, commands }: DrainContext, commit: string | undefined, summary: string): ClaimEnding {
+  const outcome =
+    commit === undefined ? 'Closed with no change.' : `Landed as ${commit.slice(0, 12)} on ${repo.branch}.`;
+  const gates = commands.verify.length === 0 ? ' It was ungated: verify.commands is empty.' : '';
+  return { status: 'closed', commit, closeReason: `${outcome}${gates} ${summary}`.trim() };
+}
+
+/** Takes back claims that the state file does not know of, because it was lost. */
+export async function adoptLostClaims({ state, repo }: DrainContext, backlog: Backlog): Promise<void> {
+  for (const bead of backlog.beads.values()) {
+    if (!isOurs(bead) || state.records.get(bead.id)?.claim !== undefined) continue;
+    // Without any trace here, it is the claim of an instance in another clone that shares the tracker.
+    const workedHere =
+      state.problem !== undefined ||
+      (await readBranches(repo.root, [branchOf(bead.id)])).size > 0 ||
+      (await findByTrailer(repo.root, repo, TRAILER, oneLine(bead.id))) !== undefined;
+    if (workedHere) state.record(bead.id).claim = { assignee: '', branch: repo.branch };
+  }
+}
+
+/**
+ * The commit that landed an open bead, if it is open only because git put an older tracker file in place, as a stash or
+ * a switch of branch does. A bead that a person reopened was changed after its landing.
+ */
+export async function landedBefore(
+  { state, tracker, repo }: DrainContext,
+  id: string,
+  tip: string,
+): Promise<string | undefined> {
+  const { commit, at = 0 } = state.landings.get(id) ?? {};
+  if (commit === undefined) return undefined;
+  const updatedAt = (await tracker.show(id))?.updatedAt ?? Infinity;
+  return updatedAt < at && (await isAncestor(repo.root, commit, tip)) ? commit : undefined;
+}
+
+async function finishLanding(context: DrainContext, record: BeadRecord, commit: string | undefined): Promise<void> {
+  const { state, tracker, repo, bus, commands } = context;
+  const { id } = record;
+  // Git refuses while the user has the branch checked out, and then it stays theirs.
+  const [backlog, closed] = await Promise.all([
+    tracker.read(),
+    tracker.show(id),
+    tryGit(repo.root, ['branch', '-qD', branchOf(id)]),
+  ]);
+  const epics = await closeEpics(context, backlog, id);
+  state.recordLanding(record, commit, closed?.updatedAt ?? 0);
+  if (state.run !== undefined) state.run.landed++;
+  bus.emit({
+    type: 'bead.landed',
+    bead_id: id,
+    title: closed?.title ?? '',
+    branch: repo.branch,
+    commit,
+    gated: commands.verify.length > 0,
+  });
+  for (const epic of epics) bus.emit({ type: 'epic.closed', bead_id: epic.id, title: epic.title });
+}
+
+/** Closes the epics above a bead that have nothing left to do. An epic need not carry `workqueue.label` itself. */
+async function closeEpics({ tracker, config }: DrainContext, backlog: Backlog, id: string): Promise<Bead[]> {
+  const outOfScope = filterFor(backlog, { ...config.workqueue, label: '' });
+  const parentOf = (child: string): Bead | undefined => backlog.beads.get(backlog.beads.get(child)?.parent ?? '');
+  const closed: Bead[] = [];
+  const seen = new Set<Bead>();
+  const isDone = (bead: Bead): boolean => isFinished(bead) || closed.includes(bead);
+  for (let epic = parentOf(id); epic !== undefined && !seen.has(epic); epic = parentOf(epic.id)) {
+    seen.add(epic);
+    if (!backlog.children(epic.id).every(isDone)) break;
+    if (isFinished(epic)) continue;
+    if (epic.type !== 'epic' || epic.reference || outOfScope(epic) || !['open', 'in_progress'].includes(epic.status))
+      break;
+    const change = { status: 'closed', closeReason: 'All its beads are closed.' };
+    if (!(await tracker.update(epic.id, change, { status: epic.status }))) break;
+    closed.push(epic);
+  }
+  return closed;
+}

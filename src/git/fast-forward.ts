@@ -1,0 +1,74 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { oneLine } from '../support/text.ts';
+import { git, tryGit } from './git.ts';
+import { isAncestor, type Repository, readLandingBranch } from './repository.ts';
+
+export type FastForward =
+  | { kind: 'done' }
+  /** The branch is no longer at the expected commit. */
+  | { kind: 'moved' }
+  /** Nothing was changed. `files` are the user's uncommitted ones in the way; without any, `reason` has git's words. */
+  | { kind: 'blocked'; files: string[]; reason: string };
+
+/** An editor's or a prompt's `git status` holds the index lock for a moment. */
+const LOCK_RETRIES = 8;
+const LOCK_WAIT_MS = 125;
+
+/** Moves the landing branch from one commit to a descendant, and the user's files with it, never over an edit. */
+export async function fastForward(repo: Repository, from: string, to: string): Promise<FastForward> {
+  for (let retries = LOCK_RETRIES; ; retries--) {
+    const { commit, worktree } = await readLandingBranch(repo);
+    if (commit !== from) return { kind: 'moved' };
+    if (from === to) return { kind: 'done' };
+    const env = { GIT_REFLOG_ACTION: 'atari' };
+    // Unlike update-ref, fetch refuses a branch that is being rebased or bisected.
+    const { code, stderr } = await (worktree === ''
+      ? tryGit(
+          repo.root,
+          ['fetch', '-q', '--no-write-fetch-head', '--no-recurse-submodules', '.', `${to}:refs/heads/${repo.branch}`],
+          { env },
+        )
+      : tryGit(worktree, ['-c', 'core.quotePath=false', '-c', `branch.${repo.branch}.mergeOptions=`, ...MERGE, to], {
+          env,
+        }));
+    // The user may have switched branch or committed in the same instant, so only the branch itself can tell.
+    const now = (await readLandingBranch(repo)).commit;
+    if (now === to || (now !== from && (await isAncestor(repo.root, to, now)))) return { kind: 'done' };
+    if (now !== from || code === 0) return { kind: 'moved' };
+    if (retries > 0 && stderr.includes(".lock': File exists")) {
+      await sleep(LOCK_WAIT_MS);
+      continue;
+    }
+    const files = [...stderr.matchAll(/^\t(.+)$/gm)].map(([, file = '']) => file);
+    const reason =
+      files.length > 0 ? `uncommitted changes are in the way: ${files.join(', ')}` : `git refuses: ${stderr}`;
+    return { kind: 'blocked', files, reason: oneLine(reason, 600) };
+  }
+}
+
+const MERGE = [
+  'merge',
+  '-q',
+  '--ff-only',
+  '--no-overwrite-ignore',
+  '--no-autostash',
+  '--no-verify-signatures',
+  '--no-squash',
+];
+
+/** Whether the files that blocked a fast-forward still would. */
+export async function stillInTheWay(repo: Repository, files: string[]): Promise<boolean> {
+  const { worktree } = await readLandingBranch(repo);
+  if (worktree === '' || files.length === 0) return false;
+  const status = [
+    '--no-optional-locks',
+    '--literal-pathspecs',
+    'status',
+    '--porcelain',
+    '--ignored',
+    '-unormal',
+    '--',
+    ...files,
+  ];
+  return (await git(worktree, status)) !== '';
+}
