@@ -43,6 +43,16 @@ export function findDatabase(folder: string): Database | undefined {
   return sqlite === undefined ? undefined : { path: join(folder, sqlite), programs: ['br', 'bd'] };
 }
 
+/** Beside a database the file is only an export: it may be stale, and an edit to it would be lost. */
+export function refuseDatabase(folder: string): void {
+  const database = findDatabase(folder);
+  if (database === undefined) return;
+  throw new UsageError(
+    `${database.path} shows that ${database.programs[0]} owns this tracker, so atari leaves ${TRACKER_FILE} alone. ` +
+      'Start atari again with tracker.backend set to auto.',
+  );
+}
+
 /** A pattern rather than a parse, so that a damaged file still keeps us from writing beside its database. */
 function namesDolt(path: string): boolean {
   return /"backend"\s*:\s*"dolt"/i.test(readUserFile(path, 'tracker metadata') ?? '');

@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Environment } from '../support/process.ts';
 import { BuiltinTracker } from './builtin/builtin-tracker.ts';
-import { findBeadsFolder, findDatabase, noTracker, TRACKER_FILE } from './locate.ts';
+import { findBeadsFolder, findDatabase, noTracker, refuseDatabase, TRACKER_FILE } from './locate.ts';
 import type { Tracker } from './tracker.ts';
 
 export interface TrackerOptions {
@@ -24,11 +24,13 @@ export async function openTracker(options: TrackerOptions): Promise<Tracker> {
   const folder = findBeadsFolder(root, env);
   const database = findDatabase(folder);
   if (backend === 'br' || backend === 'bd' || (backend === 'auto' && database !== undefined)) {
-    throw new Error('br and bd are not supported yet.');
+    const { openExternal } = await import('./external/open-external.ts');
+    return openExternal(backend, database, { root, folder, env, actor, timeoutMs });
   }
+  refuseDatabase(folder);
   const file = join(folder, TRACKER_FILE);
   if (!existsSync(file)) {
-    if (!create || database !== undefined) throw noTracker(folder);
+    if (!create) throw noTracker(folder);
     mkdirSync(folder, { recursive: true });
     appendFileSync(file, '');
   }

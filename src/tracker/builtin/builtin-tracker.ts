@@ -1,9 +1,9 @@
 import { realpathSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, messageOf, UsageError } from '../../support/errors.ts';
 import { asChange, changeEdges, checkEdges, checkValues } from '../change.ts';
-import { findDatabase, TRACKER_FILE } from '../locate.ts';
+import { refuseDatabase, TRACKER_FILE } from '../locate.ts';
 import { toDetail } from '../record.ts';
 import { makeSerial } from '../serial.ts';
 import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker } from '../tracker.ts';
@@ -90,18 +90,19 @@ export class BuiltinTracker implements Tracker {
 
   async #commit(writes: Write[]): Promise<PromiseSettledResult<unknown>[]> {
     if (this.#batch?.writes === writes) this.#batch = undefined;
-    const { lockFile, replaceFile } = await import('./replace-file.ts');
-    this.#refuseDatabase();
+    const [{ lockTracker }, { replaceFile }] = await Promise.all([import('../lock.ts'), import('./replace-file.ts')]);
+    refuseDatabase(this.folder);
     // Reading first reports a missing or broken file, and keeps a long first parse out of the lock.
     const path = await this.#withSnapshot(() => realpathSync(this.#path));
-    const lock = await lockFile(path, this.#timeoutMs).catch(explainDenial);
+    // The lock lies beside the real file, so that all who link to the file share it.
+    const lock = await lockTracker(dirname(path), this.#timeoutMs).catch(explainDenial);
     try {
       return await this.#withSnapshot(async (base) => {
         const draft = new Draft(path, base);
         const outcomes = writes.map((write) => settle(() => write(draft)));
         if (draft.isEmpty) return outcomes;
         const { splices, reindex } = draft.plan();
-        const stats = await replaceFile(path, { ...base, splices, beforeRename: () => this.#refuseDatabase() });
+        const stats = await replaceFile(path, { ...base, splices, beforeRename: () => refuseDatabase(this.folder) });
         if (stats === undefined) throw new StaleSnapshot(path);
         this.#snapshot = { ...reindex(), stamp: stampOf(stats), settled: isSettled(stats) };
         return outcomes;
@@ -123,15 +124,6 @@ export class BuiltinTracker implements Tracker {
         await sleep(Math.random() * tries);
       }
     }
-  }
-
-  #refuseDatabase(): void {
-    const database = findDatabase(this.folder);
-    if (database === undefined) return;
-    throw new UsageError(
-      `${database.path} shows that ${database.programs[0]} owns this tracker, so atari does not write ${this.#path}. ` +
-        'Start atari again with tracker.backend set to auto.',
-    );
   }
 }
 

@@ -1,8 +1,7 @@
 import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { type FileLock, tryFileLock } from '../../support/file-lock.ts';
+import { makeScratch } from '../lock.ts';
 import { copySpan, readSpan, type Span, writeAll } from './lines.ts';
 import { CLOCK_TICK_MS, stampAt, stampOf } from './snapshot.ts';
 
@@ -11,18 +10,6 @@ const sync = promisify(fs.fsync);
 /** Puts `bytes` in the place of a span of the file. */
 export interface Splice extends Span {
   bytes: Buffer;
-}
-
-/** Waits for the turn to write. `path` has no links in it, so that all who share the file share the lock. */
-export async function lockFile(path: string, timeoutMs: number): Promise<FileLock> {
-  const lockPath = join(makeScratch(path), `${basename(path)}.lock`);
-  const deadline = performance.now() + timeoutMs;
-  for (;;) {
-    const lock = tryFileLock(lockPath);
-    if (lock !== undefined) return lock;
-    if (performance.now() > deadline) throw new Error(`Another atari process holds ${lockPath} and does not let go.`);
-    await sleep(1 + Math.random() * 10);
-  }
 }
 
 /**
@@ -34,7 +21,7 @@ export async function replaceFile(
   path: string,
   { stamp, splices, beforeRename }: { stamp: string; splices: Splice[]; beforeRename: () => void },
 ): Promise<fs.BigIntStats | undefined> {
-  const draft = join(makeScratch(path), `${basename(path)}.new`);
+  const draft = join(makeScratch(dirname(path)), `${basename(path)}.new`);
   const descriptors: number[] = [];
   const open = (name: string, flags: string): number => {
     descriptors.unshift(fs.openSync(name, flags, 0o600));
@@ -87,15 +74,4 @@ function writeCopy(source: number, target: number, old: fs.BigIntStats, splices:
 function rescueAppended(source: number, oldSize: number, path: string): void {
   const length = fs.fstatSync(source).size - oldSize;
   if (length > 0) fs.appendFileSync(path, readSpan(source, { start: oldSize, length }), { flush: true });
-}
-
-/** A folder that ignores itself, so that it is hidden in whichever repository the tracker lies. */
-function makeScratch(path: string): string {
-  const scratch = join(dirname(path), '.atari-write');
-  const ignore = join(scratch, '.gitignore');
-  if (!fs.statSync(ignore, { throwIfNoEntry: false })?.size) {
-    fs.mkdirSync(scratch, { recursive: true });
-    fs.writeFileSync(ignore, '*\n');
-  }
-  return scratch;
 }

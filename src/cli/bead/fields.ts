@@ -1,0 +1,78 @@
+// The flags that `add` and `update` share, turned into a change.
+import { createReadStream } from 'node:fs';
+import { parseDuration } from '../../config/duration.ts';
+import { messageOf, UsageError } from '../../support/errors.ts';
+import { MAX_LINE_BYTES } from '../../tracker/builtin/lines.ts';
+import { noSuchBead } from '../../tracker/change.ts';
+import { readDependency, readPriority, splitList } from '../../tracker/flag-values.ts';
+import { parseTime, toStatus } from '../../tracker/record.ts';
+import type { Backlog, BeadChange } from '../../tracker/tracker.ts';
+
+type TextFlag = 'title' | 'description' | 'bodyFile' | 'design' | 'acceptance' | 'notes' | 'externalRef';
+type ValueFlag = 'type' | 'priority' | 'status' | 'assignee' | 'parent' | 'defer';
+export type FieldOptions = Partial<Record<TextFlag | ValueFlag, string>> & { deps?: string[] };
+
+const STATUSES = ['open', 'in_progress', 'blocked', 'deferred', 'closed', 'pinned', 'hooked', 'tombstone'];
+
+export async function readFields(options: FieldOptions, backlog: Backlog): Promise<BeadChange> {
+  const { description, bodyFile, priority, status, parent, defer, deps = [] } = options;
+  if (description !== undefined && bodyFile !== undefined) throw new UsageError('Give --description or --body-file, not both.');
+  return {
+    title: options.title?.trim(),
+    description: bodyFile === undefined ? description : await readBody(bodyFile),
+    design: options.design,
+    acceptanceCriteria: options.acceptance,
+    notes: options.notes,
+    type: options.type === undefined ? undefined : options.type.trim().toLowerCase() || 'task',
+    priority: priority === undefined ? undefined : readPriority(priority),
+    status: status === undefined ? undefined : readStatus(status, backlog),
+    assignee: options.assignee?.trim(),
+    externalRef: options.externalRef,
+    parent: parent && findId(parent, backlog),
+    deferUntil: defer === undefined ? undefined : readDeferral(defer.trim()),
+    addDependencies: splitList(deps)
+      .map(readDependency)
+      .map(({ id, type }) => ({ id: findId(id, backlog), type })),
+  };
+}
+
+/** A custom status counts once a bead has it; before that it is likelier a slip that would hide the bead. */
+export function readStatus(value: string, { beads }: Backlog): string {
+  const status = toStatus(value);
+  if (STATUSES.includes(status) || [...beads.values()].some((bead) => bead.status === status)) return status;
+  throw new UsageError(`--status ${value}: use open, in_progress, blocked, deferred or closed.`);
+}
+
+/** An id may be typed in any letter case, and without its prefix. */
+export function findId(typed: string, { beads }: Backlog): string {
+  if (beads.has(typed)) return typed;
+  const suffix = `-${typed.trim().toLowerCase()}`;
+  const [id, ...others] = [...beads.keys()].filter((candidate) => `-${candidate.toLowerCase()}`.endsWith(suffix));
+  if (id === undefined) throw noSuchBead(typed);
+  if (others.length > 0) throw new UsageError(`${typed} may mean ${id} or ${others[0]}. Give the whole id.`);
+  return id;
+}
+
+function readDeferral(value: string): number | null {
+  if (value === '') return null;
+  if (value.toLowerCase() === 'tomorrow') return new Date().setHours(24, 0, 0, 0);
+  const duration = parseDuration(value.replace(/^\+/, ''));
+  // A date alone means midnight here, not in Greenwich.
+  const time = duration === undefined ? (parseTime(`${value}T00:00`) ?? parseTime(value)) : Date.now() + duration;
+  if (time !== undefined && time < Date.UTC(9999, 0)) return time;
+  throw new UsageError(`--defer ${value}: use a date like 2027-03-01, a time like 2027-03-01T09:00, tomorrow, or +2d.`);
+}
+
+async function readBody(file: string): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  try {
+    for await (const chunk of (file === '-' ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>) {
+      if ((size += chunk.length) > MAX_LINE_BYTES) throw new Error('it is larger than the limit of 5 MB for a bead');
+      chunks.push(chunk);
+    }
+    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)).replaceAll('\r\n', '\n');
+  } catch (error) {
+    throw new UsageError(`--body-file ${file}: ${messageOf(error)}.`);
+  }
+}

@@ -1,0 +1,123 @@
+import { messageOf, UsageError } from '../../support/errors.ts';
+import { asChange, changeEdges, checkEdges, checkValues, touchesEdges } from '../change.ts';
+import { makeSerial } from '../serial.ts';
+import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker } from '../tracker.ts';
+import { meets } from '../tracker.ts';
+import { fitTexts } from './fit-texts.ts';
+import { type Call, MAX_TRIES, type Program, pauseAfter, Refusal } from './program.ts';
+import { Reader } from './reader.ts';
+import { createCall, type Goal, planSteps, sameText } from './steps.ts';
+
+/** br or bd. Either may hang, or report a write that it has dropped, so only what `show` gives afterwards counts. */
+export class ExternalTracker implements Tracker {
+  readonly backend: Program['name'];
+  readonly folder: string;
+  readonly #program: Program;
+  readonly #reader: Reader;
+  readonly #serial = makeSerial();
+
+  constructor(program: Program) {
+    this.backend = program.name;
+    this.folder = program.folder;
+    this.#program = program;
+    this.#reader = new Reader(program);
+  }
+
+  read(): Promise<Backlog> {
+    return this.#serial(() => this.#reader.read());
+  }
+
+  show(id: string): Promise<BeadDetail | undefined> {
+    return this.#serial(() => this.#reader.show(id, { comments: true }));
+  }
+
+  create(bead: NewBead): Promise<string> {
+    return this.#serial(async () => {
+      const change = fitTexts(asChange(bead));
+      checkValues(change);
+      const { beads } = await this.#reader.read();
+      checkEdges(beads, undefined, changeEdges([], change).added);
+      const { call, isHeld } = createCall(change);
+      const start = await this.#createOnce(call, change.title, beads);
+      try {
+        await this.#reach({ start, change: { ...change, deferUntil: change.deferUntil ?? null } });
+      } catch (error) {
+        const state = isHeld ? `It stays deferred until \`atari bead update ${start.id} --defer ""\`. ` : '';
+        throw new UsageError(`${start.id} was created, but not completed. ${state}${messageOf(error)}`);
+      }
+      return start.id;
+    });
+  }
+
+  update(id: string, wanted: BeadChange, expected?: Expectation): Promise<boolean> {
+    return this.#serial(async () => {
+      const change = fitTexts(wanted);
+      checkValues(change);
+      const beads = touchesEdges(change) ? (await this.#reader.read()).beads : undefined;
+      const start = await this.#reader.show(id, { comments: change.comments.length > 0 });
+      if (start === undefined || !meets(start, expected)) return false;
+      if (beads !== undefined) checkEdges(beads, id, changeEdges(start.dependencies, change).added);
+      return this.#reach({ start, change }, expected !== undefined);
+    });
+  }
+
+  /** A call that hung may have worked, so the tracker is searched for its bead before it is repeated. */
+  async #createOnce(call: Call, title: string | undefined, before: Backlog['beads']): Promise<BeadDetail> {
+    for (let tries = 1; ; tries++) {
+      let failure: unknown = this.#dropped(call);
+      let id: unknown;
+      try {
+        id = (await this.#program.rows(call))[0]?.id;
+      } catch (error) {
+        failure = error;
+        const { beads } = await this.#reader.read();
+        id = [...beads.values()].find((bead) => !before.has(bead.id) && sameText(bead.title, title))?.id;
+      }
+      const created = typeof id === 'string' ? await this.#reader.show(id, { comments: false }) : undefined;
+      if (created !== undefined && sameText(created.title, title)) return created;
+      if (failure instanceof UsageError || tries >= MAX_TRIES) throw failure;
+      await pauseAfter(tries);
+    }
+  }
+
+  /** With `yields`, it gives false as soon as someone else has changed the status or the assignee. */
+  async #reach(goal: Goal, yields = false): Promise<boolean> {
+    const { start, change } = goal;
+    let steps = planSteps(this.backend, start, goal);
+    let fewest = steps.length;
+    for (let tries = 1; steps[0] !== undefined; tries++) {
+      const failure = await this.#runAll(steps);
+      const now = await this.#reader.show(start.id, { comments: change.comments.length > 0 });
+      if (now === undefined) return false;
+      const isOurs =
+        [start.status, change.status].includes(now.status) && [start.assignee, change.assignee].includes(now.assignee);
+      const left = planSteps(this.backend, now, goal);
+      if (left[0] === undefined) break;
+      if (yields && !isOurs) return false;
+      // br refuses to claim a bead that has gained a blocker since it was picked.
+      const claiming = yields && left[0].flags?.includes('--claim');
+      if (claiming && failure instanceof Refusal && /blocked/i.test(failure.message)) return false;
+      // Only tries that get no further count towards the limit.
+      if (left.length < fewest) [tries, fewest] = [0, left.length];
+      if (failure instanceof UsageError || tries >= MAX_TRIES) throw failure ?? this.#dropped(left[0]);
+      await pauseAfter(tries);
+      steps = left;
+    }
+    return true;
+  }
+
+  /** Gives the error of the first call that fails. */
+  async #runAll(steps: Call[]): Promise<unknown> {
+    try {
+      for (const step of steps) await this.#program.run(step);
+      return undefined;
+    } catch (error) {
+      return error;
+    }
+  }
+
+  #dropped({ command, operands }: Call): Error {
+    const call = [this.backend, command, operands?.[0]].join(' ').trim();
+    return new Error(`\`${call}\` reported success ${MAX_TRIES} times, but the change is not in the tracker.`);
+  }
+}
