@@ -26,7 +26,8 @@ type UpdateOptions = FieldOptions &
 
 export async function add(command: Command, words: string[]): Promise<void> {
   const options = command.opts<AddOptions>();
-  if (options.title !== undefined && words.length > 0) throw new UsageError('Give the title once: with --title or without.');
+  if (options.title !== undefined && words.length > 0)
+    throw new UsageError('Give the title once: with --title or without.');
   const title = (options.title ?? words.join(' ')).trim();
   if (title === '') throw new UsageError('A bead needs a title: atari bead add "Fix the login form".');
   const { tracker, backlog } = await open(command, { create: true });

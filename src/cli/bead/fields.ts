@@ -16,7 +16,8 @@ const STATUSES = ['open', 'in_progress', 'blocked', 'deferred', 'closed', 'pinne
 
 export async function readFields(options: FieldOptions, backlog: Backlog): Promise<BeadChange> {
   const { description, bodyFile, priority, status, parent, defer, deps = [] } = options;
-  if (description !== undefined && bodyFile !== undefined) throw new UsageError('Give --description or --body-file, not both.');
+  if (description !== undefined && bodyFile !== undefined)
+    throw new UsageError('Give --description or --body-file, not both.');
   return {
     title: options.title?.trim(),
     description: bodyFile === undefined ? description : await readBody(bodyFile),

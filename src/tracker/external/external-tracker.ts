@@ -40,7 +40,11 @@ export class ExternalTracker implements Tracker {
       const { call, isHeld } = createCall(change);
       const start = await this.#createOnce(call, change.title, beads);
       try {
-        await this.#reach({ start, change: { ...change, deferUntil: change.deferUntil ?? null } });
+        await this.#reach({ start, change: { ...change, deferUntil: undefined } });
+        // The hold ends only once all the rest has been read back.
+        const { status, deferUntil = null } = change;
+        const whole = isHeld ? await this.#reader.show(start.id, { comments: false }) : undefined;
+        if (whole) await this.#reach({ start: whole, change: { status, deferUntil, comments: [] } });
       } catch (error) {
         const state = isHeld ? `It stays deferred until \`atari bead update ${start.id} --defer ""\`. ` : '';
         throw new UsageError(`${start.id} was created, but not completed. ${state}${messageOf(error)}`);

@@ -23,7 +23,8 @@ export function fitTexts(original: BeadChange): FittedChange {
   const json = JSON.stringify(original, (_name, value: unknown) =>
     typeof value === 'string' ? value.replaceAll('\0', '\ufffd').toWellFormed() : value,
   );
-  if (Buffer.byteLength(json) > MAX_LINE_BYTES) throw new UsageError('The bead would be larger than the limit of 5 MB.');
+  if (Buffer.byteLength(json) > MAX_LINE_BYTES)
+    throw new UsageError('The bead would be larger than the limit of 5 MB.');
   const { comment = '', ...change } = JSON.parse(json) as BeadChange;
   const comments: string[] = [];
   for (const name of Object.keys(LONG_TEXTS) as (keyof typeof LONG_TEXTS)[]) {

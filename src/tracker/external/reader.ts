@@ -29,7 +29,9 @@ export class Reader {
       const rows = new Map([...readyRows, ...(await this.#list())].map((row) => [String(row.id), row]));
       const beads = new Map([...rows].map(([id, row]) => [id, this.#toBead(row)]));
       // The rows are the later news: a bead that was closed or held between the two calls is not ready.
-      const ready = new Set(readyRows.flatMap(({ id, status }) => (rows.get(String(id))?.status === status ? String(id) : [])));
+      const ready = new Set(
+        readyRows.flatMap(({ id, status }) => (rows.get(String(id))?.status === status ? String(id) : [])),
+      );
       const versions = await this.#join(rows, beads, ready);
       const last = this.#last;
       let same = last?.backlog.beads.size === beads.size && isDeepStrictEqual(last.ready, ready);
