@@ -1,0 +1,121 @@
+import { createHash } from 'node:crypto';
+import { constants, lstatSync, mkdirSync, readFileSync, realpathSync, type Stats, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { isBinaryFileSync } from 'isbinaryfile';
+import { codeOf, UsageError } from '../support/errors.ts';
+
+const TOTAL_LIMIT = 5 * 1024 ** 3;
+/** Larger text is generated or data, and no agent could read it. */
+const FILE_SIZE_LIMIT = 2 * 1024 ** 2;
+
+/**
+ * The search tools obey ignore files. The last matching line wins, and a `.rgignore` outranks every `.ignore` and
+ * `.gitignore`, also those above the snapshot. So the files stay as they were written, and hide nothing.
+ */
+const SEARCH_EVERYTHING = '\n# Added to the audit snapshot, so that searches see every file.\n!*\n';
+const ROOT_IGNORE_FILE = '.rgignore';
+const IGNORE_FILES = new Set([ROOT_IGNORE_FILE, '.ignore']);
+
+export interface SnapshotFile {
+  path: string;
+  hash: string;
+  lines: number;
+}
+
+export interface LeftOut {
+  path: string;
+  reason: 'binary' | 'too_large' | 'link' | 'special' | 'unreadable' | 'name';
+}
+
+export interface Manifest {
+  files: SnapshotFile[];
+  leftOut: LeftOut[];
+}
+
+/**
+ * Copies the text files among `paths` from `source`, a real path, into a new folder. Links are never followed.
+ * `onFile` sees each file as it was copied.
+ */
+export function takeSnapshot(
+  source: string,
+  paths: string[],
+  folder: string,
+  onFile?: (path: string, content: Buffer) => void,
+): Manifest {
+  const { candidates, leftOut } = survey(source, paths);
+  const files: SnapshotFile[] = [];
+  const made = new Set<string>();
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, ROOT_IGNORE_FILE), SEARCH_EVERYTHING);
+  for (const path of candidates) {
+    const content = readText(join(source, path));
+    if (typeof content === 'string') {
+      leftOut.push({ path, reason: content });
+      continue;
+    }
+    const copy = join(folder, path);
+    if (made.size < made.add(dirname(copy)).size) mkdirSync(dirname(copy), { recursive: true });
+    // Decoding also mends invalid UTF-8, at which ripgrep would stop reading an ignore file.
+    writeFileSync(copy, IGNORE_FILES.has(basename(path)) ? content.toString() + SEARCH_EVERYTHING : content);
+    const hash = createHash('sha256').update(content).digest('base64url').slice(0, 22);
+    files.push({ path, hash, lines: countLines(content) });
+    onFile?.(path, content);
+  }
+  return { files, leftOut: leftOut.sort((a, b) => (a.path < b.path ? -1 : 1)) };
+}
+
+/** Looks at sizes and kinds only, so that too large a tree is refused before anything is copied. */
+function survey(source: string, paths: string[]): { candidates: string[]; leftOut: LeftOut[] } {
+  const candidates: string[] = [];
+  const leftOut: LeftOut[] = [];
+  const realFolders = new Set<string>();
+  let bytes = 0;
+  for (const path of paths) {
+    let stats: Stats;
+    const parent = dirname(join(source, path));
+    try {
+      stats = lstatSync(join(source, path));
+      if (!realFolders.has(parent) && realpathSync.native(parent) === parent) realFolders.add(parent);
+    } catch (error) {
+      const deleted = codeOf(error) === 'ENOENT' || codeOf(error) === 'ENOTDIR';
+      // A name that is not UTF-8 arrives with replacement characters, and cannot be opened by that spelling.
+      if (path.includes('\ufffd')) leftOut.push({ path, reason: 'name' });
+      else if (!deleted) leftOut.push({ path, reason: 'unreadable' });
+      continue;
+    }
+    const reason = realFolders.has(parent) ? reasonToLeaveOut(path, stats) : 'link';
+    if (reason === undefined) candidates.push(path);
+    else leftOut.push({ path, reason });
+    bytes += stats.isFile() ? stats.size : 0;
+    if (bytes > TOTAL_LIMIT) {
+      throw new UsageError(`${source} holds more than the limit of 5 GB. Audit a part of it with --repo.`);
+    }
+  }
+  return { candidates, leftOut };
+}
+
+function reasonToLeaveOut(path: string, stats: Stats): LeftOut['reason'] | undefined {
+  // An index can be written by hand, with any path in it.
+  if (/(^|\/)(\.\.|\.git)(\/|$)/.test(path) || path.startsWith(`${ROOT_IGNORE_FILE}/`)) return 'name';
+  if (stats.isSymbolicLink()) return 'link';
+  if (stats.isDirectory()) return 'unreadable';
+  if (!stats.isFile()) return 'special';
+  return stats.size > FILE_SIZE_LIMIT ? 'too_large' : undefined;
+}
+
+function readText(path: string): Buffer | 'binary' | 'unreadable' {
+  try {
+    // Node takes numeric flags here, though its types do not say so.
+    const flag = (constants.O_RDONLY | constants.O_NOFOLLOW) as unknown as string;
+    const content = readFileSync(path, { flag });
+    return isBinaryFileSync(content) ? 'binary' : content;
+  } catch {
+    return 'unreadable';
+  }
+}
+
+function countLines(content: Buffer): number {
+  let lines = content.length > 0 && content.at(-1) !== 0x0a ? 1 : 0;
+  for (let at = content.indexOf(0x0a); at !== -1; at = content.indexOf(0x0a, at + 1)) lines++;
+  return lines;
+}
