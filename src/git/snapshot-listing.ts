@@ -4,7 +4,7 @@ import { UsageError } from '../support/errors.ts';
 import type { ProcessOptions } from '../support/process.ts';
 import { git, splitNul, tryGit } from './git.ts';
 
-export const FILE_LIMIT = 200_000;
+const FILE_LIMIT = 200_000;
 
 /** A partial clone would fetch a missing object, through whatever command its config names. */
 export const OFFLINE: ProcessOptions = { env: { GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' } };
@@ -24,6 +24,15 @@ export async function checkoutTop(folder: string): Promise<string | undefined> {
   throw new UsageError(`git cannot read ${folder}: ${stderr.trim()}`);
 }
 
+/** A folder that the checkout around it ignores, as a repository of dotfiles does, is a plain one. */
+export async function isInCheckout(folder: string): Promise<boolean> {
+  const top = await checkoutTop(folder);
+  if (top === undefined || top === folder) return top === folder;
+  return (
+    (await git(folder, ['ls-files', '--cached', '--others', '--exclude-standard'], { ...OFFLINE, keepBytes: 1 })) !== ''
+  );
+}
+
 /**
  * Tracked files and untracked ones that are not ignored, submodules included; in a plain folder, every file.
  * `git ls-files` runs no filter and does not write the index.
@@ -34,11 +43,9 @@ export async function listFiles(folder: string): Promise<Listing> {
     if (paths.add(path).size <= FILE_LIMIT) return;
     throw new UsageError(`${folder} has more than the limit of 200,000 files. Audit a part of it with --repo.`);
   };
-  const top = await checkoutTop(folder);
-  if (top !== undefined) await listCheckout(folder, '', add);
-  // A folder that the checkout around it ignores, as a repository of dotfiles does, is a plain one.
-  const inGit = top === folder || paths.size > 0;
-  if (!inGit) walk(folder, '', add);
+  const inGit = await isInCheckout(folder);
+  if (inGit) await listCheckout(folder, '', add);
+  else walk(folder, '', add);
   return { paths: [...paths].sort(), inGit };
 }
 

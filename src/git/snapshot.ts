@@ -1,5 +1,14 @@
 import { createHash } from 'node:crypto';
-import { constants, lstatSync, mkdirSync, readFileSync, realpathSync, type Stats, writeFileSync } from 'node:fs';
+import {
+  constants,
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  type Stats,
+  writeFileSync,
+} from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { isBinaryFileSync } from 'isbinaryfile';
 import { codeOf, UsageError } from '../support/errors.ts';
@@ -56,12 +65,25 @@ export function takeSnapshot(
     const copy = join(folder, path);
     if (made.size < made.add(dirname(copy)).size) mkdirSync(dirname(copy), { recursive: true });
     // Decoding also mends invalid UTF-8, at which ripgrep would stop reading an ignore file.
-    writeFileSync(copy, IGNORE_FILES.has(basename(path)) ? content.toString() + SEARCH_EVERYTHING : content);
-    const hash = createHash('sha256').update(content).digest('base64url').slice(0, 22);
-    files.push({ path, hash, lines: countLines(content) });
+    const copied = IGNORE_FILES.has(basename(path)) ? content.toString() + SEARCH_EVERYTHING : content;
+    writeFileSync(copy, copied);
+    files.push({ path, hash: hashOf(copied), lines: countLines(content) });
     onFile?.(path, content);
   }
   return { files, leftOut: leftOut.sort((a, b) => (a.path < b.path ? -1 : 1)) };
+}
+
+/** Whether a snapshot still holds these files as they were taken. */
+export function isIntact(folder: string, files: SnapshotFile[]): boolean {
+  const holds = ({ path, hash }: SnapshotFile): boolean => {
+    const content = readText(join(folder, path));
+    return typeof content !== 'string' && hashOf(content) === hash;
+  };
+  return existsSync(join(folder, ROOT_IGNORE_FILE)) && files.every(holds);
+}
+
+function hashOf(content: string | Buffer): string {
+  return createHash('sha256').update(content).digest('base64url').slice(0, 22);
 }
 
 /** Looks at sizes and kinds only, so that too large a tree is refused before anything is copied. */

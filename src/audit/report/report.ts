@@ -48,7 +48,7 @@ export type Scope =
   | { kind: 'diff'; incremental: boolean; base: string; merge_base: string; changed_files: string[] };
 
 export interface Notice {
-  kind: 'bash_withheld' | 'validation_not_independent' | 'report_stage_failed';
+  kind: 'bash_withheld' | 'validation_not_independent';
   text: string;
 }
 
@@ -65,7 +65,7 @@ export interface StageTotals {
 
 /** Each step is at most the one before it. */
 export interface Funnel {
-  /** Everything that hunters claimed, and findings of earlier runs that were checked again. */
+  /** Everything that hunters claimed, and findings of earlier runs that were checked again and are not resolved. */
   raw: number;
   /** After identical findings merged. */
   distinct: number;

@@ -1,0 +1,94 @@
+import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import type { SessionReply } from '../../agent/session.ts';
+import { changedLines, snapshotCommit } from '../../git/snapshot-commit.ts';
+import type { GuardedChange, GuardVerdict } from '../../jobs/bead-guard.ts';
+import { tryFileLock } from '../../support/file-lock.ts';
+import { clip } from '../../support/text.ts';
+import { Source } from '../source.ts';
+import { type Answer, ANSWERS, sendBack } from '../stages/answers.ts';
+import { locationProblem } from '../stages/citations.ts';
+import { messageFor, stageSession } from '../stages/session.ts';
+import { effectiveSettings } from '../stages/settings.ts';
+import { type Filing, showFiling } from './filing.ts';
+
+const DIFF_BUDGET = 100_000;
+
+export interface RecheckOptions {
+  filing: Filing;
+  /** The audit's data folder. */
+  folder: string;
+  forcedModel?: string;
+}
+
+/** Asks Validate's model whether a change removes a finding. Only a `fixed` that cites changed lines passes. */
+export async function recheck(change: GuardedChange, options: RecheckOptions): Promise<GuardVerdict> {
+  const { filing, forcedModel } = options;
+  return withScratch(join(options.folder, 'rechecks'), async (scratch) => {
+    const { folder, manifest, patches } = await snapshotCommit(change, scratch);
+    if (patches.size === 0) return { kind: 'rejected', advice: 'Nothing has changed, so the finding is not fixed.' };
+    const source = new Source(folder, manifest.files);
+    const judge = (value: unknown): Answer<'recheck'> | string => {
+      const { data, error } = ANSWERS.recheck.safeParse(value);
+      if (error) return sendBack(error);
+      const problems = data.verdict === 'fixed' ? citationProblems(data, source, patches) : [];
+      return problems.length > 0 ? sendBack(problems) : data;
+    };
+    const room = Math.max(200, Math.floor(DIFF_BUDGET / patches.size));
+    const prompt = messageFor('recheck', {
+      ...showFiling(filing),
+      change: [...patches].slice(0, 500).map(([path, patch]) => ({ path, diff: clip(patch, room) })),
+    });
+    const settings = effectiveSettings(filing.validate, { forcedModel, bash: false });
+    const session = { ...stageSession('recheck', settings, filing), prompt };
+    const outcome = await change.runSession(
+      { kind: 'session', place: { kind: 'snapshot', folder }, session },
+      async (request): Promise<SessionReply> => {
+        const judged = request.type === 'answer' ? judge(request.value) : 'A recheck has no such request.';
+        return typeof judged === 'string' ? { ok: false, text: judged } : { ok: true, text: '' };
+      },
+    );
+    if (outcome.end.kind !== 'finished') return { kind: 'undecided', outcome };
+    const answer = judge(outcome.end.answer);
+    if (typeof answer === 'string') {
+      return { kind: 'undecided', outcome: { ...outcome, end: { kind: 'no_answer', message: answer } } };
+    }
+    if (answer.verdict === 'fixed') return { kind: 'passed' };
+    const opening = answer.verdict === 'present' ? 'found that the flaw is still there' : 'could not confirm the fix';
+    return { kind: 'rejected', advice: `The recheck ${opening}:\n${answer.rationale}` };
+  });
+}
+
+function citationProblems({ citations }: Answer<'recheck'>, source: Source, patches: Map<string, string>): string[] {
+  const cited = citations.map((citation) => ({ ...citation, file: source.tidy(citation.file) }));
+  const isEmptied = (file: string): boolean => Boolean(patches.get(file)) && !source.file(file)?.lines;
+  const problems = cited.flatMap((citation) =>
+    isEmptied(citation.file) ? [] : (locationProblem(source, citation) ?? []),
+  );
+  const touchesChange = cited.some(
+    ({ file, line_start: start, line_end: end }) =>
+      isEmptied(file) || changedLines(patches.get(file) ?? '').some((line) => start <= line && line <= end),
+  );
+  return touchesChange
+    ? problems
+    : [...problems, 'citations: `fixed` must cite lines that the change added or removed.'];
+}
+
+/** A folder whose lock is free was left by a program that was killed. */
+async function withScratch<T>(parent: string, use: (scratch: string) => Promise<T>): Promise<T> {
+  const remove = (folder: string): void => rmSync(folder, { recursive: true, force: true });
+  mkdirSync(parent, { recursive: true });
+  const scratch = realpathSync(mkdtempSync(join(parent, 'fix-')));
+  const lock = tryFileLock(join(scratch, 'lock'));
+  try {
+    for (const name of readdirSync(parent)) {
+      const abandoned = tryFileLock(join(parent, name, 'lock'));
+      if (abandoned !== undefined) remove(join(parent, name));
+      abandoned?.release();
+    }
+    return await use(scratch);
+  } finally {
+    remove(scratch);
+    lock?.release();
+  }
+}

@@ -1,0 +1,189 @@
+import { setMaxListeners } from 'node:events';
+import type { Outage, SessionEnd, SessionSpec } from '../../agent/session.ts';
+import type { Executor } from '../../jobs/job.ts';
+import type { Ledger } from '../../jobs/ledger.ts';
+import type { Stage } from '../report/report.ts';
+import type { Audit } from '../runs/run.ts';
+import type { Source } from '../source.ts';
+import { stageSession } from '../stages/session.ts';
+import type { StageSettings } from '../stages/settings.ts';
+import { attempt, jobId, type Journal } from './attempt.ts';
+import type { Findings } from './findings.ts';
+import { plan } from './plan.ts';
+import { Setbacks } from './setbacks.ts';
+import type { Work } from './work.ts';
+
+/** When agents or money are short, findings that are under way are finished before more are sought. */
+const DISPATCH_ORDER: Stage[] = ['report', 'trace', 'dedupe', 'validate', 'feedback', 'recon', 'hunt', 'gapfill'];
+/** A stage's first session runs alone until its first reply has put the shared prompt in the cache, or this long. */
+const CACHE_WAIT_MS = 15_000;
+
+export interface Clock {
+  now(): number;
+  /** Gives a function that cancels the call. */
+  after(ms: number, call: () => void): () => void;
+}
+
+export interface SchedulerOptions {
+  audit: Audit;
+  source: Source;
+  stages: Record<Stage, StageSettings>;
+  /** For all stages together. */
+  maxConcurrency: number;
+  /** Sit out usage limits and outages, however long. */
+  wait: boolean;
+  executor: Executor;
+  ledger: Ledger;
+  journal: Journal;
+  clock: Clock;
+  signal: AbortSignal;
+  onNotice(text: string): void;
+}
+
+export type Stop = { state: 'finished' | 'interrupted' | 'budget' } | { state: 'outage'; outage: Outage };
+
+/** Asks each question as soon as it can be asked, until none is left or the run has to stop. */
+export class Scheduler {
+  readonly running = new Set<Work>();
+  readonly #options: SchedulerOptions;
+  readonly #setbacks: Setbacks;
+  readonly #abort = new AbortController();
+  readonly #sessions = new Map<Stage, Omit<SessionSpec, 'prompt'>>();
+  /** When each stage may fan out. */
+  readonly #cachedAt = new Map<Stage, number>();
+  #findings: Findings = { distinct: new Map(), groups: [] };
+  #stale = true;
+  #failure: { error: unknown } | undefined;
+  #wake = (): void => {};
+
+  constructor(options: SchedulerOptions) {
+    this.#options = options;
+    this.#setbacks = new Setbacks(options);
+  }
+
+  async run(): Promise<Stop> {
+    const { audit, clock, signal } = this.#options;
+    const interrupt = (): void => this.#cancel();
+    setMaxListeners(0, this.#abort.signal);
+    signal.addEventListener('abort', interrupt);
+    if (signal.aborted) this.#cancel();
+    for (;;) {
+      const woken = new Promise<void>((resolve) => (this.#wake = resolve));
+      const wakeAt = this.#step();
+      if (this.running.size === 0 && wakeAt === Infinity) break;
+      const cancelTimer = wakeAt === Infinity ? undefined : clock.after(wakeAt - clock.now(), this.#wake);
+      await woken;
+      cancelTimer?.();
+    }
+    signal.removeEventListener('abort', interrupt);
+    if (this.#failure) throw this.#failure.error;
+    if (audit.works.all.every(({ state }) => state !== 'pending')) return { state: 'finished' };
+    if (signal.aborted) return { state: 'interrupted' };
+    const { halt } = this.#setbacks;
+    return halt ? { state: 'outage', outage: halt } : { state: 'budget' };
+  }
+
+  /** Gives the time at which to look again if nothing happens before. */
+  #step(): number {
+    try {
+      if (this.#stale && !this.#failure) {
+        this.#stale = false;
+        const { added, findings } = plan(this.#options.audit);
+        this.#findings = findings;
+        if (added.length > 0) this.#options.journal.save(added);
+      }
+      return this.#dispatch();
+    } catch (error) {
+      this.#cancel({ error });
+      return Infinity;
+    }
+  }
+
+  #dispatch(): number {
+    const { audit, stages, maxConcurrency, ledger, clock } = this.#options;
+    if (this.#abort.signal.aborted || this.#setbacks.halt || ledger.exhausted) return Infinity;
+    let wakeAt = Infinity;
+    for (const stage of DISPATCH_ORDER) {
+      const waiting = audit.works.pending(stage).filter((work) => !this.running.has(work));
+      let busy = [...this.running].filter((work) => work.stage === stage).length;
+      for (const work of waiting.sort((a, b) => urgency(a) - urgency(b))) {
+        const heldUntil = this.#setbacks.heldUntil();
+        if (heldUntil !== undefined) return heldUntil;
+        if (busy >= stages[stage].concurrency) break;
+        if (this.running.size >= maxConcurrency || !ledger.admits(stage)) return wakeAt;
+        const cachedAt = this.#cachedAt.get(stage) ?? Infinity;
+        if (cachedAt > clock.now()) {
+          if (busy > 0) {
+            wakeAt = Math.min(wakeAt, cachedAt);
+            break;
+          }
+          this.#cachedAt.set(stage, clock.now() + CACHE_WAIT_MS);
+        }
+        busy++;
+        this.running.add(work);
+        void this.#work(work);
+      }
+    }
+    return wakeAt;
+  }
+
+  async #work(work: Work): Promise<void> {
+    const { audit, source, executor, journal, ledger } = this.#options;
+    const tab = ledger.open(work.stage);
+    const id = jobId({ audit }, work);
+    let end: SessionEnd | undefined;
+    try {
+      end = await attempt(work, {
+        audit,
+        source,
+        executor,
+        journal,
+        tab,
+        findings: this.#findings,
+        session: this.#sessionOf(work.stage),
+        signal: this.#abort.signal,
+        onReply: () => this.#noteReply(work.stage),
+        onAnswer: () => this.#replan(),
+        onError: (error) => this.#cancel({ error }),
+      });
+      this.#setbacks.judge(work, end);
+      if (work.state !== 'done') journal.save([work]);
+      executor.forget(id);
+    } catch (error) {
+      this.#cancel({ error });
+    }
+    tab.close(end?.kind === 'finished');
+    this.running.delete(work);
+    if (work.state === 'done') this.#wake();
+    else this.#replan();
+  }
+
+  #sessionOf(stage: Stage): Omit<SessionSpec, 'prompt'> {
+    const { audit, stages } = this.#options;
+    const recon = stage === 'recon' ? undefined : audit.works.of('recon')[0]?.result;
+    const session = this.#sessions.get(stage) ?? stageSession(stage, stages[stage], { ...audit.run, recon });
+    this.#sessions.set(stage, session);
+    return session;
+  }
+
+  #noteReply(stage: Stage): void {
+    if (this.#cachedAt.get(stage) === -Infinity) return;
+    this.#cachedAt.set(stage, -Infinity);
+    this.#wake();
+  }
+
+  #replan(): void {
+    this.#stale = true;
+    this.#wake();
+  }
+
+  #cancel(failure?: { error: unknown }): void {
+    this.#failure ??= failure;
+    this.#abort.abort();
+    this.#wake();
+  }
+}
+
+function urgency(work: Work): number {
+  return work.stage === 'hunt' ? work.task.priority : 0;
+}

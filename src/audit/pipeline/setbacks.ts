@@ -1,0 +1,101 @@
+import type { Outage, SessionEnd } from '../../agent/session.ts';
+import { OutageGate } from '../../jobs/outage-gate.ts';
+import { formatDuration, oneLine } from '../../support/text.ts';
+import type { Work } from './work.ts';
+
+/** For a session that died or went silent. A wrong answer has had its repair attempts. */
+const TRIES = 2;
+/** After this many tries against an overloaded provider a work fails, and after this many such works the run stops. */
+const OVERLOADS = 3;
+
+interface Options {
+  wait: boolean;
+  stages: Record<Work['stage'], { model: string; max_turns: number }>;
+  clock: { now(): number };
+  onNotice(text: string): void;
+}
+
+/** Decides what follows from a session without an answer: another try, a failed work, a wait, or the end of the run. */
+export class Setbacks {
+  /** Once set, nothing more is started. */
+  halt: Outage | undefined;
+  readonly #options: Options;
+  readonly #gate = new OutageGate();
+  readonly #tries = new Map<string, number>();
+  #givenUpInARow = 0;
+
+  constructor(options: Options) {
+    this.#options = options;
+  }
+
+  heldUntil(): number | undefined {
+    return this.#gate.holdAt(this.#options.clock.now())?.until;
+  }
+
+  judge(work: Work, end: SessionEnd): void {
+    if (work.state === 'done') {
+      this.#gate.recovered();
+      this.#givenUpInARow = 0;
+      return;
+    }
+    work.attempt++;
+    work.attemptUsd = 0;
+    const reason = this.#reasonToFail(work, end);
+    if (reason === undefined) return;
+    work.state = 'failed';
+    work.failure = { reason: oneLine(reason, 1000), refused: end.kind === 'refused' };
+  }
+
+  #reasonToFail(work: Work, end: SessionEnd): string | undefined {
+    switch (end.kind) {
+      case 'budget':
+      case 'cancelled':
+        return this.#isLastTry(work, 'stopped', TRIES) ? 'The session was stopped twice.' : undefined;
+      case 'outage':
+        return this.#sitOut(work, end.outage);
+      case 'failed':
+        return this.#isLastTry(work, 'died', TRIES) ? end.message : undefined;
+      case 'timeout':
+        return this.#isLastTry(work, 'died', TRIES) ? 'The session went silent.' : undefined;
+      case 'max_turns': {
+        const turns = this.#options.stages[work.stage].max_turns;
+        return `No answer came within ${turns} turns. Raise stages.${work.stage}.max_turns.`;
+      }
+      case 'refused':
+      case 'no_answer':
+        return end.message;
+      case 'finished':
+        return 'The session ended without an answer.';
+    }
+  }
+
+  #sitOut(work: Work, outage: Outage): string | undefined {
+    const { wait, clock, stages, onNotice } = this.#options;
+    const passes = outage.cause === 'overloaded' || outage.cause === 'usage_limit';
+    if (!passes || (outage.cause === 'usage_limit' && !wait)) {
+      const message = `The ${work.stage} stage (model ${stages[work.stage].model}) cannot go on. ${outage.message}`;
+      this.halt ??= { ...outage, message };
+      return undefined;
+    }
+    if (!wait && this.#isLastTry(work, 'overloaded', OVERLOADS)) {
+      if (++this.#givenUpInARow >= OVERLOADS) this.halt ??= outage;
+      return outage.message;
+    }
+    const before = this.heldUntil();
+    this.#gate.report(outage, clock.now());
+    const until = this.heldUntil();
+    if (until !== undefined && until !== before) {
+      onNotice(
+        `${outage.message} Waiting ${formatDuration(until - clock.now())}, until ${new Date(until).toISOString()}.`,
+      );
+    }
+    return undefined;
+  }
+
+  #isLastTry(work: Work, kind: string, limit: number): boolean {
+    const key = `${work.id} ${kind}`;
+    const tries = (this.#tries.get(key) ?? 0) + 1;
+    this.#tries.set(key, tries);
+    return tries >= limit;
+  }
+}

@@ -1,0 +1,139 @@
+// A run is a set of works, each one question to a model. All else, the report included, is derived from them.
+import * as z from 'zod';
+import { anchorSchema, digest } from '../fingerprint.ts';
+import type { Stage } from '../report/report.ts';
+import { ANSWERS, gap, location, rawFinding, type Task, task } from '../stages/answers.ts';
+
+/** A location with what the snapshot held there, as the snapshot is not kept. */
+const place = location.extend({
+  excerpt: z.object({ first_line: z.int(), lines: z.array(z.string()) }).nullable(),
+  anchor: anchorSchema.nullable(),
+});
+export type Place = z.infer<typeof place>;
+
+/** A raw finding, once the program has checked and named it. */
+export const claimSchema = rawFinding.extend({
+  ...place.shape,
+  finding_id: z.string(),
+  fingerprint: z.string(),
+  /** What is wrong with its citation. */
+  miscited: z.string().optional(),
+});
+export type Claim = z.infer<typeof claimSchema>;
+
+const readSchema = z.object({ path: z.string(), from: z.int(), to: z.int() });
+export type Read = z.infer<typeof readSchema>;
+
+const common = z.object({
+  /** Made from the question, so the same question has the same id after a crash and in a later run. */
+  id: z.string(),
+  state: z.enum(['pending', 'done', 'failed']),
+  /** The attempt that is running, or the next. */
+  attempt: z.int(),
+  costUsd: z.number(),
+  attemptUsd: z.number(),
+  /** Answered in an earlier run. */
+  reused: z.boolean(),
+  /** Orders answers by their arrival. */
+  answerNumber: z.int().optional(),
+  failure: z.object({ reason: z.string(), refused: z.boolean() }).optional(),
+  reads: z.array(readSchema),
+  /** Files that a search showed lines of. */
+  searched: z.array(z.string()),
+});
+
+/** The tasks that were kept, and those past the limit. */
+const plan = z.object({ tasks: z.array(task), excess: z.array(gap) });
+export type Plan = z.infer<typeof plan>;
+
+const fingerprint = z.string();
+const fingerprints = z.array(fingerprint);
+
+export const workSchema = z.discriminatedUnion('stage', [
+  common.extend({ stage: z.literal('recon'), result: ANSWERS.recon.extend(plan.shape).optional() }),
+  common.extend({
+    stage: z.literal('hunt'),
+    task,
+    /** The work that planned it. */
+    origin: z.string(),
+    /** Files that are new or changed, to review for every class of bug. */
+    sweep: z.array(z.string()),
+    /** A failed hunt has one too, if only some of its citations were wrong. */
+    result: z.object({ claims: z.array(claimSchema), gaps: z.array(gap) }).optional(),
+  }),
+  common.extend({
+    stage: z.literal('validate'),
+    fingerprint,
+    /** `place` is where a finding of an earlier run stands now that its code has changed. */
+    result: ANSWERS.validate.omit({ location: true }).extend({ place: place.optional() }).optional(),
+  }),
+  common.extend({ stage: z.literal('gapfill'), result: plan.extend({ takenGaps: z.array(z.string()) }).optional() }),
+  common.extend({
+    stage: z.literal('dedupe'),
+    fingerprints,
+    result: z.object({ groups: z.array(z.object({ fingerprints, rootCause: z.string() })) }).optional(),
+  }),
+  common.extend({ stage: z.literal('trace'), fingerprint, result: ANSWERS.trace.optional() }),
+  common.extend({ stage: z.literal('feedback'), fingerprints, result: plan.optional() }),
+  common.extend({
+    stage: z.literal('report'),
+    fingerprints,
+    result: z
+      .object({ summary: z.string(), recommendations: z.array(z.object({ fingerprint, text: z.string() })) })
+      .optional(),
+  }),
+]);
+export type Work = z.infer<typeof workSchema>;
+export type WorkOf<S extends Stage> = Extract<Work, { stage: S }>;
+
+/** The works of a run, by id and by stage, in the order in which they were added. */
+export class Works {
+  readonly #byId = new Map<string, Work>();
+  readonly #byStage = new Map<Stage, Work[]>();
+
+  constructor(works: Work[] = []) {
+    for (const work of works) this.add(work);
+  }
+
+  get all(): Work[] {
+    return [...this.#byId.values()];
+  }
+
+  /** False when that question is there already. */
+  add(work: Work): boolean {
+    if (this.#byId.has(work.id)) return false;
+    this.#byId.set(work.id, work);
+    this.#byStage.set(work.stage, this.#byStage.get(work.stage) ?? []);
+    this.#byStage.get(work.stage)?.push(work);
+    return true;
+  }
+
+  of<S extends Stage>(stage: S): readonly WorkOf<S>[] {
+    return (this.#byStage.get(stage) ?? []) as WorkOf<S>[];
+  }
+
+  find<S extends Stage>(stage: S, key: string): WorkOf<S> | undefined {
+    return this.#byId.get(`${stage}-${key}`) as WorkOf<S> | undefined;
+  }
+
+  pending<S extends Stage>(stage: S): WorkOf<S>[] {
+    return this.of(stage).filter(({ state }) => state === 'pending');
+  }
+}
+
+export function newWork<S extends Stage>(stage: S, key: string): z.infer<typeof common> & { stage: S } {
+  const unspent = { attempt: 1, costUsd: 0, attemptUsd: 0 };
+  return { id: `${stage}-${key}`, stage, state: 'pending', ...unspent, reused: false, reads: [], searched: [] };
+}
+
+export function newHunt(hunted: Task, origin: string): WorkOf<'hunt'> {
+  return { ...newWork('hunt', taskKey(hunted)), task: hunted, origin, sweep: [] };
+}
+
+export function taskKey({ attack_class: bugClass, scope_hint: hint, target_files: files }: Task): string {
+  return digest([bugClass.toLowerCase(), hint.trim().toLowerCase(), files.toSorted()], 12);
+}
+
+export function citedText({ excerpt, line_start: start, line_end: end }: Place): string {
+  return excerpt?.lines.slice(start - excerpt.first_line, end - excerpt.first_line + 1).join('\n') ?? '';
+}

@@ -1,0 +1,168 @@
+import { countOf } from '../../support/text.ts';
+import { type Distinct, isConfirmed, isUnreachable, rank, worstSeverity } from '../pipeline/findings.ts';
+import type { Claim } from '../pipeline/work.ts';
+import { type Audit, filesInScope } from '../runs/run.ts';
+import { compare, isGone } from './comparison.ts';
+import { buildCoverage } from './coverage.ts';
+import { type Entry, readEntries } from './entries.ts';
+import {
+  type AuditReport,
+  type Finding,
+  type Funnel,
+  SEVERITIES,
+  type Severity,
+  STAGES,
+  type StageTotals,
+  type Variant,
+} from './report.ts';
+
+const STOPPED = {
+  running: 'The run is still going on.',
+  interrupted: 'The run was interrupted.',
+  budget: 'The budget was reached.',
+  outage: 'The run could not go on.',
+};
+
+/** Builds the report from what is stored, in whatever state the run is. */
+export function buildReport(audit: Audit): AuditReport {
+  const { run, ground, works } = audit;
+  const all = readEntries(audit);
+  const entries = all.flatMap(withoutResolved);
+  const { findings, unverified, dismissed } = listsOf(audit, entries);
+  const reasons = incompleteReasons(audit);
+  const stages = stageTotals(audit);
+  const counts = SEVERITIES.map((level) => [level, findings.filter(({ severity }) => severity === level).length]);
+  return {
+    format_version: 1,
+    run_id: run.id,
+    tool_version: run.toolVersion,
+    started_at: run.startedAt,
+    ended_at: run.endedAt,
+    target: { repo_path: run.repo, commit: run.commit, dirty: run.dirty },
+    scope: run.base
+      ? {
+          kind: 'diff',
+          incremental: run.incremental,
+          base: run.base.ref,
+          merge_base: run.base.mergeBase,
+          changed_files: filesInScope(ground).map(({ path }) => path),
+        }
+      : { kind: 'full', incremental: run.incremental },
+    state: run.state,
+    complete: reasons.length === 0,
+    incomplete_reasons: reasons,
+    notices: run.notices,
+    cost_usd: rounded(stages.reduce((sum, { cost_usd: usd }) => sum + usd, 0)),
+    stages,
+    summary: {
+      total: findings.length,
+      by_severity: Object.fromEntries(counts) as Record<Severity, number>,
+      text: works.of('report').findLast(({ result }) => result)?.result?.summary ?? null,
+    },
+    funnel: funnelOf(entries),
+    findings,
+    unverified,
+    dismissed,
+    comparison: compare(audit, all, findings),
+    coverage: buildCoverage(audit, all),
+  };
+}
+
+export function stageTotals({ run, works }: Audit): StageTotals[] {
+  return STAGES.map((stage) => {
+    const ofStage = works.of(stage);
+    const count = (state: string): number => ofStage.filter((work) => work.state === state).length;
+    return {
+      stage,
+      model: run.models[stage],
+      done: count('done'),
+      reused: ofStage.filter(({ reused }) => reused).length,
+      failed: count('failed'),
+      pending: count('pending'),
+      cost_usd: rounded(ofStage.reduce((sum, { costUsd }) => sum + costUsd, 0)),
+    };
+  });
+}
+
+/** An earlier finding that nobody raised again and that is gone is listed as resolved, and nowhere else. */
+function withoutResolved(entry: Entry): Entry[] {
+  if (!isGone(entry)) return [entry];
+  const members = entry.members.filter(({ rechecked, earlier }) => !(rechecked && earlier?.reported));
+  const lead = members.includes(entry.lead) ? entry.lead : members[0];
+  return lead === undefined ? [] : [{ ...entry, lead, members }];
+}
+
+function listsOf({ works }: Audit, entries: Entry[]): Pick<AuditReport, Entry['list']> {
+  const advice = works.of('report').flatMap(({ result }) => result?.recommendations ?? []);
+  const adviceFor = new Map(advice.map(({ fingerprint, text }) => [fingerprint, text]));
+  const lists: Pick<AuditReport, Entry['list']> = { findings: [], unverified: [], dismissed: [] };
+  for (const entry of entries) {
+    const finding = toFinding(entry);
+    const { trace, fingerprint } = finding;
+    if (entry.list === 'unverified') lists.unverified.push({ ...finding, cause: entry.cause, reason: entry.reason });
+    else if (entry.list === 'dismissed') lists.dismissed.push({ ...finding, cause: entry.cause, reason: entry.reason });
+    else if (trace) lists.findings.push({ ...finding, trace, recommendation: adviceFor.get(fingerprint) ?? null });
+  }
+  for (const list of Object.values(lists)) list.sort(bySeverityAndPlace);
+  return lists;
+}
+
+function toFinding({ list, lead, members, rootCause }: Entry): Finding {
+  const { claim, validate, trace } = lead;
+  const wasKnown = ({ earlier }: Distinct): boolean =>
+    earlier?.compared === true && (earlier.reported || list !== 'findings');
+  const others = members.flatMap((member) => [member.claim, ...member.repeats]).filter((other) => other !== claim);
+  return {
+    ...toVariant(claim),
+    severity: worstSeverity(members.filter((member) => member === lead || !isUnreachable(member))),
+    description: claim.description,
+    evidence: claim.evidence,
+    confidence: claim.confidence,
+    excerpt: claim.excerpt,
+    status: members.some(wasKnown) ? 'persisting' : 'new',
+    validation: validate?.result ? { verdict: validate.result.verdict, rationale: validate.result.rationale } : null,
+    trace: trace?.result ?? null,
+    root_cause: rootCause ?? null,
+    variants: others.map(toVariant),
+  };
+}
+
+function toVariant({ finding_id, fingerprint, title, severity, cwe, file, line_start, line_end }: Claim): Variant {
+  return { finding_id, fingerprint, title, severity, cwe, file, line_start, line_end };
+}
+
+function bySeverityAndPlace(a: Finding, b: Finding): number {
+  return (
+    rank(a.severity) - rank(b.severity) ||
+    Number(a.file > b.file) - Number(a.file < b.file) ||
+    a.line_start - b.line_start
+  );
+}
+
+function funnelOf(entries: Entry[]): Funnel {
+  const distinct = entries.flatMap(({ members }) => members);
+  return {
+    raw: distinct.reduce((sum, { repeats }) => sum + 1 + repeats.length, 0),
+    distinct: distinct.length,
+    confirmed: distinct.filter(isConfirmed).length,
+    root_causes: entries.filter(({ lead }) => isConfirmed(lead)).length,
+    reported: entries.filter(({ list }) => list === 'findings').length,
+  };
+}
+
+/** These go to logs that may be public, so they hold counts and nothing about a finding. */
+function incompleteReasons({ run, ground, works }: Audit): string[] {
+  const reasons = run.state === 'finished' ? [] : [run.stopReason ?? STOPPED[run.state]];
+  for (const stage of STAGES) {
+    const failures = works.of(stage).flatMap(({ failure }) => failure ?? []);
+    const refused = failures.filter((failure) => failure.refused).length;
+    if (refused > 0) reasons.push(`The provider refused ${countOf(refused, `${stage} task`)}.`);
+    if (failures.length > refused) reasons.push(`${countOf(failures.length - refused, `${stage} task`)} failed.`);
+  }
+  const hunted = works.of('hunt').some(({ state }) => state === 'done');
+  return hunted || filesInScope(ground).length === 0 ? reasons : [...reasons, 'No hunt has finished.'];
+}
+
+function rounded(usd: number): number {
+  return Math.round(usd * 1e6) / 1e6;
+}

@@ -1,0 +1,17 @@
+import { EXIT } from '../../support/errors.ts';
+import { rank } from '../pipeline/findings.ts';
+import type { AuditReport, Finding, Severity } from './report.ts';
+
+/** The findings of a list that `--fail-on` is about. Only a baseline excuses one: an earlier run does not. */
+export function gated(report: AuditReport, list: Finding[], failOn: Severity | null): Finding[] {
+  const baselined = report.comparison?.against.kind === 'baseline';
+  return list.filter(
+    ({ severity, status }) => failOn && rank(severity) <= rank(failOn) && !(baselined && status === 'persisting'),
+  );
+}
+
+export function exitCodeOf(report: AuditReport, failOn: Severity | null): number {
+  if (gated(report, report.findings, failOn).length > 0) return EXIT.findings;
+  if (report.state === 'budget') return EXIT.budget;
+  return report.complete && gated(report, report.unverified, failOn).length === 0 ? EXIT.done : EXIT.incomplete;
+}

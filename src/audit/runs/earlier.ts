@@ -1,0 +1,64 @@
+// What one run hands to the next.
+import { relocate } from '../fingerprint.ts';
+import { isUnreachable } from '../pipeline/findings.ts';
+import { citedText, type Claim } from '../pipeline/work.ts';
+import { readEntries } from '../report/entries.ts';
+import type { Source } from '../source.ts';
+import { placeAt } from '../stages/claims.ts';
+import type { Audit, Earlier, Ground } from './run.ts';
+
+export interface Known {
+  claim: Claim;
+  standing: 'reported' | 'unreachable' | 'undecided';
+}
+
+/** The findings that are open after a run. One that was reported stays so until a verdict says that it is gone. */
+export function openFindings(audit: Audit): Known[] {
+  const open = new Map<string, Known>();
+  for (const claim of audit.ground.earlier) {
+    open.set(claim.fingerprint, { claim, standing: claim.reported ? 'reported' : 'unreachable' });
+  }
+  for (const entry of readEntries(audit)) {
+    for (const member of entry.members) {
+      const { claim, earlier } = member;
+      const cause = entry.list === 'findings' ? undefined : entry.cause;
+      if (isUnreachable(member)) open.set(claim.fingerprint, { claim, standing: 'unreachable' });
+      else if (cause === undefined) open.set(claim.fingerprint, { claim, standing: 'reported' });
+      else if (cause === 'rejected') open.delete(claim.fingerprint);
+      else if (cause === 'undecided' && !earlier?.reported)
+        open.set(claim.fingerprint, { claim, standing: 'undecided' });
+    }
+  }
+  return [...open.values()];
+}
+
+/** Finds the earlier findings in a new snapshot. With a baseline, only those in it are compared with. */
+export function placeEarlier(
+  { previous, baseline }: { previous: Known[]; baseline?: Known[] },
+  ground: Omit<Ground, 'earlier' | 'focus'>,
+  source: Source,
+): Earlier[] {
+  const byFingerprint = (known: Known[]): Map<string, Known> =>
+    new Map(known.map((one) => [one.claim.fingerprint, one]));
+  const [inPrevious, inBaseline] = [byFingerprint(previous), byFingerprint(baseline ?? [])];
+  const reviewed = ground.changes && new Set([...ground.changes.map(({ path }) => path), ...ground.deleted]);
+  const leftOut = new Set(ground.leftOut.map(({ path }) => path));
+  return [...new Map([...inPrevious, ...inBaseline])].map(([fingerprint, { claim: compared, standing }]) => {
+    // A baseline holds no model text, which the store may still have.
+    const claim = inPrevious.get(fingerprint)?.claim ?? compared;
+    const find = (old: Claim): ReturnType<typeof relocate> =>
+      old.anchor ? relocate(source, old, old.anchor) : undefined;
+    const location = find(compared) ?? find(claim);
+    const place = location && placeAt(source, location);
+    const { file } = place ?? claim;
+    return {
+      ...claim,
+      ...(place ? { ...place, evidence: citedText(place) } : { excerpt: null }),
+      reported: standing === 'reported',
+      compared: baseline === undefined || inBaseline.has(fingerprint),
+      stale: place === undefined,
+      fileChanged: source.file(file)?.hash !== compared.anchor?.version,
+      inScope: !leftOut.has(file) && (reviewed?.has(file) ?? true),
+    };
+  });
+}

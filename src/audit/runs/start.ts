@@ -1,0 +1,114 @@
+import { randomBytes } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { listFiles } from '../../git/snapshot-listing.ts';
+import { isIntact, takeSnapshot } from '../../git/snapshot.ts';
+import { UsageError } from '../../support/errors.ts';
+import { packageVersion } from '../../support/package-files.ts';
+import { digest } from '../fingerprint.ts';
+import { plan } from '../pipeline/plan.ts';
+import { Works } from '../pipeline/work.ts';
+import { STAGES } from '../report/report.ts';
+import { Source } from '../source.ts';
+import { promptOf } from '../stages/session.ts';
+import { removeSnapshot, snapshotFolder } from '../store/run-folder.ts';
+import type { Store } from '../store/store.ts';
+import { capture } from './capture.ts';
+import { type Known, openFindings, placeEarlier } from './earlier.ts';
+import { reuseWorks } from './incremental.ts';
+import type { Audit, Ground, Run } from './run.ts';
+
+/** How far back `--incremental` looks for a run like this one, past those of other pull requests. */
+const RUNS_SEARCHED = 100;
+
+export type RunRequest = Pick<
+  Run,
+  'id' | 'repo' | 'incremental' | 'scopeNotes' | 'maxReconTasks' | 'failOn' | 'settings' | 'models'
+> & { baseRef?: string; baseline?: { path: string; findings: Known[] } };
+
+/** Takes the snapshot and records a new run. The caller holds the run's lock. */
+export async function startRun(store: Store, request: RunRequest, onNotice: (text: string) => void): Promise<Audit> {
+  const { baseRef, baseline, ...chosen } = request;
+  const startedAt = new Date().toISOString();
+  const folder = snapshotFolder(store, request.id);
+  removeSnapshot(store, request.id);
+  const { commit, dirty, base, ...captured } = await capture(request.repo, baseRef, folder);
+  const source = new Source(folder, captured.files);
+
+  const history = store.runs(RUNS_SEARCHED, request.repo);
+  const previous = history[0] && store.load(history[0]);
+  const watched = (previous ? openFindings(previous) : []).filter(
+    ({ standing }) => standing === 'reported' || (standing === 'unreachable' && request.incremental),
+  );
+  const earlier = placeEarlier({ previous: watched, baseline: baseline?.findings }, captured, source);
+  const ground: Ground = { ...captured, earlier, focus: null };
+  const { scopeNotes, models, maxReconTasks, settings } = request;
+  const run: Run = {
+    ...chosen,
+    uid: randomBytes(6).toString('hex'),
+    toolVersion: packageVersion(),
+    commit,
+    dirty,
+    base,
+    basis: digest([base?.mergeBase, scopeNotes, models, maxReconTasks, settings.loops, STAGES.map(promptOf)]),
+    against: baseline
+      ? { kind: 'baseline', path: baseline.path }
+      : previous
+        ? { kind: 'run', run_id: previous.run.id }
+        : null,
+    notices: [],
+    state: 'running',
+    stopReason: null,
+    startedAt,
+    endedAt: null,
+  };
+
+  const donor = request.incremental ? findDonor(store, history, run) : undefined;
+  const reuse = donor && reuseWorks(donor, { run, ground }, source);
+  if (request.incremental) {
+    onNotice(
+      donor === undefined
+        ? 'No earlier run has the same scope, models and notes, so this one is a full run.'
+        : reuse
+          ? `Building on the run ${donor.run.id}.`
+          : `Too much has changed since the run ${donor.run.id}, so this one is a full run.`,
+    );
+  }
+  const audit = { run, ground: { ...ground, focus: reuse?.focus ?? null }, works: reuse?.works ?? new Works() };
+  store.create(audit);
+  return audit;
+}
+
+/** Makes a run's failed work pending again, and sees that it goes on with the code that it began with. */
+export async function resumeRun(store: Store, run: Run): Promise<Audit> {
+  const audit = store.load(run);
+  const { works } = audit;
+  const planless = works.of('hunt').length === 0 ? works.of('recon').filter(({ state }) => state === 'done') : [];
+  const again = [...works.all.filter(({ state }) => state === 'failed'), ...planless];
+  for (const work of planless) Object.assign(work, { attempt: work.attempt + 1, attemptUsd: 0 });
+  for (const work of again) Object.assign(work, { state: 'pending', failure: undefined });
+  const { added } = plan(audit);
+  if (works.all.some(({ state }) => state === 'pending')) await restoreSnapshot(store, audit);
+  store.saveWorks(run, [...again, ...added]);
+  return audit;
+}
+
+async function restoreSnapshot(store: Store, { run, ground }: Audit): Promise<void> {
+  const folder = snapshotFolder(store, run.id);
+  if (isIntact(folder, ground.files)) return;
+  removeSnapshot(store, run.id);
+  const paths = existsSync(run.repo) ? (await listFiles(run.repo)).paths : [];
+  if (digest(takeSnapshot(run.repo, paths, folder).files) === digest(ground.files)) return;
+  removeSnapshot(store, run.id);
+  throw new UsageError(
+    `The snapshot of the run ${run.id} is gone, and ${run.repo} has changed since. ` +
+      'Start a new run with --incremental, which reuses the answers that still hold.',
+  );
+}
+
+function findDonor(store: Store, history: Run[], run: Run): Audit | undefined {
+  for (const candidate of history.filter(({ basis }) => basis === run.basis)) {
+    const audit = store.load(candidate);
+    if (audit.works.of('recon')[0]?.state === 'done' && audit.works.of('hunt').length > 0) return audit;
+  }
+  return undefined;
+}

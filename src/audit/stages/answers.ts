@@ -1,0 +1,78 @@
+// What each stage must answer. The prompts explain the fields.
+import * as z from 'zod';
+import type { JsonSchema } from '../../agent/session.ts';
+import { SEVERITIES } from '../report/report.ts';
+
+const words = z.string().trim().min(1);
+const line = z.int().min(1);
+
+export const location = z.object({ file: words, line_start: line, line_end: line });
+
+export const task = z.object({
+  attack_class: words,
+  scope_hint: z.string(),
+  target_files: z.array(words),
+  rationale: z.string(),
+  priority: z.int().min(1).max(5),
+});
+export type Task = z.infer<typeof task>;
+
+export const gap = z.object({ area: words, reason: z.string() });
+export type Gap = z.infer<typeof gap>;
+
+export const rawFinding = location.extend({
+  title: words,
+  cwe: z.string().regex(/^CWE-[0-9]+$/),
+  severity: z.enum(SEVERITIES),
+  description: words,
+  evidence: z.string(),
+  confidence: z.number().min(0).max(1),
+});
+export type RawFinding = z.infer<typeof rawFinding>;
+
+export const ANSWERS = {
+  recon: z.object({
+    subsystems: z.array(z.object({ name: z.string(), path: z.string(), purpose: z.string() })),
+    entry_points: z.array(z.object({ kind: z.string(), location: z.string() })),
+    tasks: z.array(task),
+  }),
+  hunt: z.object({ findings: z.array(rawFinding), gaps: z.array(gap) }),
+  validate: z.object({
+    verdict: z.enum(['confirmed', 'rejected', 'needs_more_info']),
+    rationale: words,
+    location: location.optional(),
+  }),
+  gapfill: z.object({ tasks: z.array(task.extend({ gap_ids: z.array(z.string()).optional() })) }),
+  dedupe: z.object({ groups: z.array(z.object({ finding_ids: z.array(z.string()), root_cause: words })) }),
+  trace: z.object({
+    reachable: z.boolean(),
+    rationale: words,
+    call_chain: z.array(z.object({ file: words, line, function: z.string() })),
+  }),
+  feedback: z.object({ tasks: z.array(task) }),
+  report: z.object({ summary: words, recommendations: z.array(z.object({ finding_id: z.string(), text: words })) }),
+  recheck: z.object({
+    verdict: z.enum(['fixed', 'present', 'unsure']),
+    rationale: words,
+    citations: z.array(location),
+  }),
+};
+
+/** The eight stages, and the check of a fix. */
+export type Role = keyof typeof ANSWERS;
+export type Answer<R extends Role> = z.infer<(typeof ANSWERS)[R]>;
+
+/** Claude Code takes draft 7 only. */
+export function answerSchema(role: Role): JsonSchema {
+  return z.toJSONSchema(ANSWERS[role], { target: 'draft-7', io: 'input' });
+}
+
+/** The text that sends an answer back to the model. */
+export function sendBack(problems: string[] | z.ZodError): string {
+  const lines = Array.isArray(problems)
+    ? problems
+    : problems.issues.map(({ path, message }) => `${path.join('.') || 'the answer'}: ${message}`);
+  return ['The answer was not accepted. Correct this, and give the whole answer again:', ...lines.slice(0, 20)].join(
+    '\n- ',
+  );
+}

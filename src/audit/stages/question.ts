@@ -1,0 +1,128 @@
+// The data that each session is given. The prompts explain the fields.
+import { clip } from '../../support/text.ts';
+import { type Distinct, rank } from '../pipeline/findings.ts';
+import { unreviewed } from '../pipeline/gaps.ts';
+import type { Claim, Work, WorkOf } from '../pipeline/work.ts';
+import type { Audit, Ground } from '../runs/run.ts';
+import type { Setting } from './review.ts';
+import { TASKS_PER_PASS } from './tasks.ts';
+
+const LIST_LIMIT = 300;
+/** For all the diffs, or all the descriptions, in one message. */
+const TEXT_BUDGET = 60_000;
+
+export function questionFor(work: Work, { audit, findings }: Setting): object {
+  const { run, ground } = audit;
+  const subjects = (
+    'fingerprints' in work ? work.fingerprints : 'fingerprint' in work ? [work.fingerprint] : []
+  ).flatMap((fingerprint) => findings.distinct.get(fingerprint) ?? []);
+  const [subject] = subjects;
+  const room = Math.max(200, TEXT_BUDGET / subjects.length);
+  const changedFiles = ground.changes?.slice(0, LIST_LIMIT).map(({ path }) => path);
+  const planning = { task_limit: TASKS_PER_PASS, changed_files: changedFiles };
+  switch (work.stage) {
+    case 'recon':
+      return {
+        task_limit: run.maxReconTasks,
+        files: listFiles(ground.files),
+        ...(ground.changes && {
+          changed_files: withPatches(ground.changes.slice(0, LIST_LIMIT)),
+          deleted_files: ground.deleted.slice(0, LIST_LIMIT),
+        }),
+      };
+    case 'hunt':
+      return huntQuestion(work, ground);
+    case 'validate':
+      return {
+        finding: subject && describe(subject.claim, room),
+        ...(subject?.rechecked && { from_earlier_audit: true, code_changed: subject.earlier?.stale }),
+      };
+    case 'gapfill': {
+      const { gaps, unread } = unreviewed(audit);
+      const shown = gaps.slice(0, LIST_LIMIT).map((gap) => ({ ...gap, reason: clip(gap.reason, 300) }));
+      return { ...planning, gaps: shown, unread_files: listFiles(unread), hunts_so_far: huntsSoFar(audit) };
+    }
+    case 'dedupe':
+      return { findings: subjects.map(({ claim }) => describe(claim, room)) };
+    case 'trace':
+      return { finding: subject && describe(subject.claim, room), validation: subject?.validate?.result?.rationale };
+    case 'feedback':
+      return {
+        ...planning,
+        findings: subjects.map(({ claim }) => describe(claim, room)),
+        hunts_so_far: huntsSoFar(audit),
+      };
+    case 'report': {
+      const reported = findings.groups.flatMap(({ reached }) => reached?.claim ?? []);
+      const withContext = (member: Distinct): object => ({
+        ...describe(member.claim, room),
+        call_chain: member.trace?.result?.call_chain,
+        variants: findings.groups
+          .find(({ members }) => members.includes(member))
+          ?.members.flatMap(({ claim }) => (claim === member.claim ? [] : `${claim.file}:${claim.line_start}`)),
+      });
+      return {
+        findings: subjects.map(withContext),
+        all_findings: reported
+          .sort((a, b) => rank(a.severity) - rank(b.severity))
+          .slice(0, LIST_LIMIT)
+          .map(({ severity, title, file }) => `${severity}: ${clip(title, 120)} (${file})`),
+      };
+    }
+  }
+}
+
+/** The hunter's confidence is left out, so that it sways no later judgement. */
+function describe(claim: Claim, room: number): object {
+  const { finding_id, title, file, line_start, line_end, cwe, severity } = claim;
+  const texts = { description: clip(claim.description, room), evidence: clip(claim.evidence, room) };
+  return { finding_id, title, file, line_start, line_end, cwe, severity, ...texts };
+}
+
+function huntQuestion({ task, sweep, result }: WorkOf<'hunt'>, { changes }: Ground): object {
+  const miscited = result?.claims.filter((claim) => claim.miscited !== undefined) ?? [];
+  const { attack_class, scope_hint, target_files, rationale } = task;
+  return {
+    task: { attack_class, scope_hint, target_files, rationale },
+    ...(sweep.length > 0 && { review_for_every_class: sweep }),
+    ...(changes && { changes: withPatches(changes.filter(({ path }) => target_files.includes(path))) }),
+    ...(miscited.length > 0 && { miscited_before: miscited.map((claim) => describe(claim, 2000)) }),
+  };
+}
+
+function withPatches(changes: NonNullable<Ground['changes']>): object[] {
+  const room = Math.floor(TEXT_BUDGET / changes.length);
+  return changes.map(({ path, patch }) => ({
+    path,
+    diff: patch ? clip(patch, room) : 'None: treat all of it as new.',
+  }));
+}
+
+function huntsSoFar({ works }: Audit): object[] {
+  return works
+    .of('hunt')
+    .slice(-LIST_LIMIT)
+    .map(({ task, state, failure }) => ({
+      attack_class: task.attack_class,
+      scope: clip(task.scope_hint, 160),
+      files: task.target_files.slice(0, 10),
+      state: failure?.refused ? 'refused' : state === 'pending' ? 'running' : state,
+    }));
+}
+
+/** Every file of a small tree. A large one is given by folder, as deep as the limit allows. */
+function listFiles(files: Ground['files']): string[] {
+  if (files.length <= LIST_LIMIT) return files.map(({ path, lines }) => `${path} (${lines} lines)`);
+  let folders = new Map<string, number>();
+  for (let depth = 1; depth <= 6; depth++) {
+    const deeper = new Map<string, number>();
+    for (const { path } of files) {
+      const folder = path.split('/').slice(0, -1).slice(0, depth).join('/') || '.';
+      deeper.set(folder, (deeper.get(folder) ?? 0) + 1);
+    }
+    if (depth > 1 && deeper.size > LIST_LIMIT) break;
+    folders = deeper;
+  }
+  const largest = [...folders].sort((a, b) => b[1] - a[1]).slice(0, LIST_LIMIT);
+  return largest.map(([folder, count]) => `${folder}/ (${count} files)`).sort();
+}

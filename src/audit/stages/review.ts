@@ -1,0 +1,135 @@
+// The model proposes, the program decides: each answer is checked here, and turned into what is stored.
+import type { Findings } from '../pipeline/findings.ts';
+import { type OpenGap, unreviewed } from '../pipeline/gaps.ts';
+import type { Work, WorkOf } from '../pipeline/work.ts';
+import type { Stage } from '../report/report.ts';
+import type { Audit } from '../runs/run.ts';
+import { covers, type Source } from '../source.ts';
+import { type Answer, ANSWERS, sendBack, type Task } from './answers.ts';
+import { locationProblem } from './citations.ts';
+import { placeAt, toClaim } from './claims.ts';
+import { confine, limitTasks, missingTargets, sweepTasks, TASKS_PER_PASS } from './tasks.ts';
+
+export interface Setting {
+  audit: Audit;
+  source: Source;
+  /** As they stood when the question was asked, so the ids in the answer are those that the model was shown. */
+  findings: Findings;
+}
+
+/** With problems, the answer goes back. `result` is then what is sound in it, for when no better answer comes. */
+interface Review<S extends Stage> {
+  problems: string[];
+  result?: WorkOf<S>['result'];
+}
+
+type Reviewer<S extends Stage> = (answer: Answer<S>, work: WorkOf<S>, setting: Setting) => Review<S>;
+
+export function review(work: Work, value: unknown, setting: Setting): { objection?: string; result?: Work['result'] } {
+  const parsed = ANSWERS[work.stage].safeParse(value);
+  if (!parsed.success) return { objection: sendBack(parsed.error) };
+  const { problems, result } = (REVIEWERS[work.stage] as Reviewer<Stage>)(parsed.data, work, setting);
+  return { objection: problems.length > 0 ? sendBack(problems) : undefined, result };
+}
+
+const REVIEWERS: { [S in Stage]: Reviewer<S> } = {
+  recon(answer, _work, setting) {
+    const { run, ground } = setting.audit;
+    const tasks = confineAll(answer.tasks, setting);
+    const targeted = new Set(tasks.flatMap((task) => task.target_files));
+    const forgotten = (ground.changes ?? []).map(({ path }) => path).filter((path) => !targeted.has(path));
+    const plan = limitTasks([...tasks, ...sweepTasks(forgotten)], run.maxReconTasks, setting.audit);
+    return { problems: missingTargets(answer.tasks, setting.source), result: { ...answer, ...plan } };
+  },
+
+  hunt({ findings, gaps }, work, { audit, source }) {
+    const claims = findings.map((raw, at) =>
+      toClaim(raw, [work.id, work.attempt, at, raw], source, audit.ground.earlier),
+    );
+    // What an earlier attempt cited rightly is being checked already.
+    const kept = (work.result?.claims ?? []).filter(({ miscited }) => miscited === undefined);
+    const added = claims.filter(({ fingerprint }) => !kept.some((claim) => claim.fingerprint === fingerprint));
+    return {
+      problems: claims.flatMap(({ miscited }, at) => (miscited === undefined ? [] : `findings.${at}: ${miscited}`)),
+      result: { claims: [...kept, ...added], gaps },
+    };
+  },
+
+  validate({ location, ...result }, work, { findings, source }) {
+    const finding = findings.distinct.get(work.fingerprint);
+    if (result.verdict !== 'confirmed' || !finding?.rechecked || !finding.earlier?.stale)
+      return { problems: [], result };
+    const { file, line_start: start, line_end: end } = finding.claim;
+    const last = Math.max(1, source.file(file)?.lines ?? 0);
+    const place = location
+      ? { ...location, file: source.tidy(location.file) }
+      : { file, line_start: Math.min(start, last), line_end: Math.min(end, last) };
+    const problem = locationProblem(source, place);
+    if (problem !== undefined) return { problems: [`location: ${problem} Say where the flaw stands now.`] };
+    return { problems: [], result: { ...result, place: placeAt(source, place) } };
+  },
+
+  gapfill(answer, _work, setting) {
+    const plan = limitTasks(confineAll(answer.tasks, setting), TASKS_PER_PASS, setting.audit);
+    const taken = unreviewed(setting.audit).gaps.filter((gap) => plan.tasks.some((task) => takesUp(task, gap)));
+    const result = { ...plan, takenGaps: taken.map(({ id }) => id) };
+    return { problems: missingTargets(answer.tasks, setting.source), result };
+  },
+
+  dedupe({ groups }, work, { findings }) {
+    const shown = idsShown(work, findings);
+    const named = groups.flatMap((group) => [...new Set(group.finding_ids)]);
+    const twice = named.filter((id, at) => named.indexOf(id) !== at).map((id) => `${id} is in more than one group.`);
+    const problems = [...inventedIds(named, shown), ...twice];
+    const merged = groups.map(({ finding_ids: ids, root_cause: rootCause }) => ({
+      fingerprints: ids.flatMap((id) => shown.get(id) ?? []),
+      rootCause,
+    }));
+    return { problems, result: problems.length === 0 ? { groups: merged } : undefined };
+  },
+
+  trace(answer, _work, { source }) {
+    const steps = answer.call_chain.map((step) => ({ ...step, file: source.tidy(step.file) }));
+    const problems = steps.flatMap(({ file, line }, at) => {
+      const problem = locationProblem(source, { file, line_start: line, line_end: line });
+      return problem === undefined ? [] : `call_chain.${at}: ${problem}`;
+    });
+    if (answer.reachable && steps.length === 0) problems.push('call_chain: a reachable flaw needs its path.');
+    return { problems, result: problems.length === 0 ? { ...answer, call_chain: steps } : undefined };
+  },
+
+  feedback({ tasks }, _work, setting) {
+    const result = limitTasks(confineAll(tasks, setting), TASKS_PER_PASS, setting.audit);
+    return { problems: missingTargets(tasks, setting.source), result };
+  },
+
+  report({ summary, recommendations }, work, { findings }) {
+    const shown = idsShown(work, findings);
+    const advice = recommendations.flatMap(({ finding_id: id, text }) => {
+      const fingerprint = shown.get(id);
+      return fingerprint === undefined ? [] : [{ fingerprint, text }];
+    });
+    const named = recommendations.map(({ finding_id: id }) => id);
+    return { problems: inventedIds(named, shown), result: { summary, recommendations: advice } };
+  },
+};
+
+function confineAll<T extends Task>(tasks: T[], { audit, source }: Setting): T[] {
+  return tasks.flatMap((task) => confine(task, audit, source) ?? []);
+}
+
+function takesUp(task: Answer<'gapfill'>['tasks'][number], gap: OpenGap): boolean {
+  return task.gap_ids?.includes(gap.id) ?? task.target_files.some((path) => covers(gap.area.replace(/\/$/, ''), path));
+}
+
+/** Fingerprints by finding id. */
+function idsShown({ fingerprints }: { fingerprints: string[] }, { distinct }: Findings): Map<string, string> {
+  const claims = fingerprints.flatMap((fingerprint) => distinct.get(fingerprint)?.claim ?? []);
+  return new Map(claims.map((claim) => [claim.finding_id, claim.fingerprint]));
+}
+
+function inventedIds(named: string[], shown: Map<string, string>): string[] {
+  return named
+    .filter((id) => !shown.has(id))
+    .map((id) => `${JSON.stringify(id)} is not a finding that you were given.`);
+}

@@ -1,0 +1,123 @@
+// Checks all that could refuse a run, and opens it. Nothing is spent here.
+import { realpathSync, rmSync } from 'node:fs';
+import type { Login } from '../../agent/login.ts';
+import { type Stage, STAGES } from '../../audit/report/report.ts';
+import type { Audit, Run } from '../../audit/runs/run.ts';
+import { resumeRun, startRun } from '../../audit/runs/start.ts';
+import { effectiveSettings, loadSettings, type Settings, type StageSettings } from '../../audit/stages/settings.ts';
+import { DamagedStoreError } from '../../audit/store/database.ts';
+import { dataFolder } from '../../audit/store/folder.ts';
+import { lockRun, pruneSnapshots, runFolder } from '../../audit/store/run-folder.ts';
+import { Store } from '../../audit/store/store.ts';
+import type { Config } from '../../config/schema.ts';
+import { checkoutTop, isInCheckout } from '../../git/snapshot-listing.ts';
+import { UsageError } from '../../support/errors.ts';
+import type { FileLock } from '../../support/file-lock.ts';
+import { isWithin, landingPath } from '../../support/paths.ts';
+import { note } from '../output.ts';
+import { chooseRun } from './choose.ts';
+import { newRunId, refuseOtherScope, type RunChoices } from './flags.ts';
+import { auditLogin } from './login.ts';
+
+const DEFAULT_RECON_TASKS = 80;
+
+export interface Prepared {
+  store: Store;
+  audit: Audit;
+  lock: FileLock;
+  stages: Record<Stage, StageSettings>;
+  /** Undefined when sessions run on workers, which have their own. */
+  login?: Login;
+}
+
+export async function prepare(choices: RunChoices, config: Config): Promise<Prepared> {
+  const here = realpathSync.native('.');
+  const resumed = choices.resume ? chooseRun(choices) : undefined;
+  if (resumed) refuseOtherScope(choices, resumed.run);
+  const repo =
+    resumed?.run.repo ?? choices.repo ?? ((await isInCheckout(here)) ? await checkoutTop(here) : undefined) ?? here;
+  const settings = choices.settings ?? resumed?.run.settings ?? loadSettings();
+  const local = config.executor.redis === '';
+  const probing = local ? bashProblem(settings, config) : undefined;
+  const login = local ? await auditLogin(repo, choices.allowApiKey) : undefined;
+  const forcedModel = login ? login.model : process.env.ANTHROPIC_MODEL?.trim() || undefined;
+  const models = byStage((stage) => forcedModel ?? settings.stages[stage].model);
+
+  const store = resumed?.store ?? openStore(repo);
+  const id = resumed?.run.id ?? choices.runId ?? newRunId();
+  const lock = await lockRun(store, id);
+  const stored = store.run(id);
+  if (stored && !resumed)
+    throw new UsageError(`The run ${id} exists already. Add --resume, or choose another --run-id.`);
+  const request = {
+    id,
+    repo,
+    settings,
+    models,
+    incremental: choices.incremental ?? false,
+    scopeNotes: choices.scopeNotes ?? '',
+    maxReconTasks: choices.maxReconTasks ?? DEFAULT_RECON_TASKS,
+    failOn: choices.failOn ?? stored?.failOn ?? null,
+    baseRef: choices.base,
+    baseline: choices.baseline,
+  };
+  const audit = stored
+    ? await resumeRun(store, { ...stored, settings })
+    : await startRun(store, request, note).catch((error: unknown) => {
+        rmSync(runFolder(store, id), { recursive: true, force: true });
+        throw error;
+      });
+  pruneSnapshots(store);
+
+  const noBash = await probing;
+  const notices = noticesFor(noBash, forcedModel);
+  for (const { text } of notices) note(text);
+  const earlierNotices = audit.run.notices.filter(({ kind }) => !notices.some((notice) => notice.kind === kind));
+  Object.assign(audit.run, { models, failOn: request.failOn, notices: [...earlierNotices, ...notices] });
+  const stages = byStage((stage) => effectiveSettings(settings.stages[stage], { forcedModel, bash: !noBash }));
+  return { store, audit, lock, stages, login };
+}
+
+function openStore(repo: string): Store {
+  const folder = landingPath(dataFolder(process.env));
+  if (isWithin(folder, repo)) {
+    throw new UsageError(
+      `The audit's data folder ${folder} lies inside ${repo}. Set AUDIT_DATA_DIR to one outside it.`,
+    );
+  }
+  try {
+    const store = new Store(folder);
+    store.database.verify();
+    return store;
+  } catch (error) {
+    if (!(error instanceof DamagedStoreError)) throw error;
+    note(error.message);
+    return new Store(folder);
+  }
+}
+
+/** Why Bash must be withheld, if any stage asks for it. */
+async function bashProblem({ stages }: Settings, config: Config): Promise<string | undefined> {
+  if (!Object.values(stages).some(({ tools }) => tools.includes('Bash'))) return undefined;
+  if (!config.sandbox.enabled) return 'sandbox.enabled is false.';
+  return (await import('../../sandbox/probe.ts')).probeSandbox();
+}
+
+function noticesFor(noBash: string | undefined, forcedModel: string | undefined): Run['notices'] {
+  const notices: Run['notices'] = [];
+  if (noBash !== undefined) {
+    notices.push({
+      kind: 'bash_withheld',
+      text: `Bash was withheld from the agents, as there is no sandbox. ${noBash}`,
+    });
+  }
+  if (forcedModel !== undefined) {
+    const text = `Validation was not independent: ANTHROPIC_MODEL put every stage on ${forcedModel}.`;
+    notices.push({ kind: 'validation_not_independent', text });
+  }
+  return notices;
+}
+
+function byStage<T>(valueOf: (stage: Stage) => T): Record<Stage, T> {
+  return Object.fromEntries(STAGES.map((stage) => [stage, valueOf(stage)])) as Record<Stage, T>;
+}
