@@ -46,7 +46,7 @@ export default async function (): Promise<Measure[]> {
   const terminal = new Terminal(project, ['attach'], { size: [200, 50] });
   try {
     await terminal.shows(`1/${BEADS}`);
-    const pid = terminal.pids()[0] as number;
+    const pid = terminal.pidOf('attach');
     terminal.press('Tab');
     const keys = await timeKeys(terminal);
     const early = await residentMb(pid);

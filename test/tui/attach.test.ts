@@ -224,7 +224,7 @@ describe.skipIf(!hasTmux)('the UI (needs tmux)', () => {
 
   it('says how many events it missed while it was frozen', async () => {
     const { terminal, bus } = await attach();
-    const [pid] = terminal.pids() as [number];
+    const pid = terminal.pidOf('attach');
     process.kill(pid, 'SIGSTOP');
     for (let index = 0; index < 5000; index++) bus.emit({ type: 'error', message: 'x'.repeat(1000) });
     process.kill(pid, 'SIGCONT');
@@ -256,7 +256,7 @@ describe.skipIf(!hasTmux)('the UI (needs tmux)', () => {
   ])('restores the terminal on %s', async (signal, code) => {
     const { terminal } = await attach();
     expect(terminal.restored).toBe(false);
-    process.kill(terminal.pids()[0] as number, signal);
+    process.kill(terminal.pidOf('attach'), signal);
     expect(await terminal.exitCode()).toBe(code);
     expect(terminal.restored).toBe(true);
   });

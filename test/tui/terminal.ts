@@ -87,12 +87,14 @@ export class Terminal {
     return Number(/Exit (\d+)/.exec(await this.shows(/Exit \d+/))?.[1]);
   }
 
-  /** The command's process, then its children. */
-  pids(parent = Number(this.#value('#{pane_pid}'))): number[] {
-    const table = execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' }).trim().split('\n');
-    const rows = table.map((row) => row.trim().split(/\s+/).map(Number));
-    const childrenOf = (pid: number) => rows.filter((row) => row[1] === pid).map((row) => row[0] as number);
-    return childrenOf(parent).flatMap((pid) => [pid, ...childrenOf(pid)]);
+  /** The Node process on this terminal that has this argument. */
+  pidOf(argument: string) {
+    const table = execFileSync('ps', ['-ww', '-t', this.#value('#{pane_tty}'), '-o', 'pid=,args='], {
+      encoding: 'utf8',
+    });
+    const rows = table.split('\n').filter((row) => !row.includes('/bin/sh') && row.split(' ').includes(argument));
+    if (rows.length !== 1) throw new Error(`No single process has the argument ${argument}:\n${table}`);
+    return Number.parseInt(rows[0] as string);
   }
 
   /** Whether the screen, the cursor, wrapping and the line modes are as they were before the command. */
