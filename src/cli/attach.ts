@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
+import { text } from 'node:stream/consumers';
 import type { Command } from 'commander';
 import { connect, NotRunningError } from '../control/client.ts';
 import { describeEvent } from '../events/describe.ts';
@@ -50,9 +51,10 @@ export async function attach(command: Command): Promise<void> {
 /** Runs the UI on this terminal in a process of its own, so that a terminal that takes no output cannot block the drain. */
 export function openOwnedTui({ socketPath }: { socketPath: string }): OwnedTui {
   const args = [...process.argv.slice(1, 2), 'attach', '--owner', '--socket-path', socketPath];
+  const modes = terminalModes();
   const child = spawn(process.execPath, args, { stdio: 'inherit' });
   const closed = exitOf(child).then(async () => {
-    if (child.signalCode !== null && !HANDLED_SIGNALS.includes(child.signalCode)) await repairTerminal();
+    if (child.signalCode !== null && !HANDLED_SIGNALS.includes(child.signalCode)) await repairTerminal(await modes);
   });
   return {
     closed,
@@ -66,9 +68,15 @@ export function openOwnedTui({ socketPath }: { socketPath: string }): OwnedTui {
 }
 
 /** After a UI that had no chance to. Another process does it, as this one must not wait on the terminal for long. */
-function repairTerminal(): Promise<unknown> {
-  const args = ['-c', 'stty sane; printf %s "$0"', LEAVE_SCREEN];
+function repairTerminal(modes: string): Promise<unknown> {
+  const args = ['-c', 'stty "$0"; printf %s "$1"', modes, LEAVE_SCREEN];
   return exitOf(spawn('/bin/sh', args, { stdio: ['inherit', 'inherit', 'ignore'], timeout: CLOSE_GRACE_MS }));
+}
+
+async function terminalModes(): Promise<string> {
+  const stty = spawn('stty', ['-g'], { stdio: ['inherit', 'pipe', 'ignore'] });
+  const [modes] = await Promise.all([text(stty.stdout), exitOf(stty)]);
+  return modes.trim() || 'sane';
 }
 
 /** A process that could not be started has ended too. */

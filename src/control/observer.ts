@@ -35,6 +35,7 @@ export function createObserver(options: ObserverOptions): Observer {
 class RunObserver implements Observer {
   readonly #options: ObserverOptions;
   readonly #briefing: RunBriefing;
+  readonly #stopped = new AbortController();
   #exchanges: Exchange[] = [];
   #costUsd = 0;
   #sessionId: string | undefined;
@@ -43,7 +44,12 @@ class RunObserver implements Observer {
   constructor(options: ObserverOptions) {
     this.#options = options;
     this.#briefing = new RunBriefing(options.drain, options.config.observer.recent_events);
-    if (options.config.observer.enabled) options.bus.subscribe((event) => this.#briefing.record(event));
+    if (!options.config.observer.enabled) return;
+    options.bus.subscribe((event) => {
+      this.#briefing.record(event);
+      // What it spent from here on would be in no total.
+      if (event.type === 'drain.stop') this.#stopped.abort();
+    });
   }
 
   conversation(): Conversation {
@@ -54,7 +60,8 @@ class RunObserver implements Observer {
   ask(question: string, signal: AbortSignal, onUpdate: (update: ObserverUpdate) => void): Promise<void> {
     this.#latest = this.#latest.then(async () => {
       const exchange: Exchange = { question, answer: '' };
-      exchange.problem = await this.#answer(exchange, signal, onUpdate).catch(messageOf);
+      const either = AbortSignal.any([signal, this.#stopped.signal]);
+      exchange.problem = await this.#answer(exchange, either, onUpdate).catch(messageOf);
       this.#exchanges = [...this.#exchanges, exchange].slice(-KEPT_EXCHANGES);
       onUpdate({ type: 'end', problem: exchange.problem });
     });
@@ -82,7 +89,7 @@ class RunObserver implements Observer {
         exchange.answer += text;
         onUpdate({ type: 'text', text });
       }
-      streaming = event.type === 'text_delta';
+      if (event.type !== 'reply') streaming = event.type === 'text_delta';
     };
     const id = `observer-${randomUUID()}`;
     const place = { kind: 'snapshot', folder: this.#options.root } as const;

@@ -6,7 +6,7 @@ import { type Line, span, spread } from './screen/line.ts';
 import type { Layout, Ui } from './ui.ts';
 
 const SMALLEST = { width: 60, height: 15 };
-/** Events have the longest lines. */
+/** Events have the longest lines, and get more where that leaves the others their 40 columns. */
 const SHARES = { workers: 1, events: 4, graph: 3, observer: 3, sheet: 1 };
 
 const CanvasContext = createContext<Canvas | undefined>(undefined);
@@ -43,7 +43,7 @@ function Panes({ ui, layout }: Pick<AppProps, 'ui' | 'layout'>): ReactNode {
       {layout.workersHeight > 0 && frame('workers', { height: layout.workersHeight })}
       <Box flexGrow={1} flexDirection={layout.direction}>
         {layout.body.map((name) =>
-          frame(name, { flexBasis: 0, flexGrow: layout.screen.width >= 120 ? SHARES[name] : 1 }),
+          frame(name, { flexBasis: 0, flexGrow: layout.screen.width >= 47 * layout.body.length ? SHARES[name] : 1 }),
         )}
       </Box>
     </>

@@ -1,14 +1,19 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { DrainStatus } from '../control/api.ts';
 import { type ControlClient, NotRunningError } from '../control/client.ts';
 import { messageOf } from '../support/errors.ts';
 import { countOf } from '../support/text.ts';
 import type { Footer } from './footer.ts';
 
+const PATIENCE_MS = 2000;
+
 /** What the keys tell the drain, with the questions before and the notices after. */
 export class Commands {
   readonly #client: ControlClient;
   readonly #footer: Footer;
   readonly #onDone: () => void;
+  /** Commands go one after another, so that the drain gets them in the order of their keys. */
+  #latest: Promise<unknown> = Promise.resolve();
 
   constructor(client: ControlClient, footer: Footer, onDone: () => void) {
     this.#client = client;
@@ -53,8 +58,14 @@ export class Commands {
     });
   }
 
+  /** Runs `then` once the commands so far have reached the drain, or after a moment if it does not answer. */
+  afterwards(then: () => void): void {
+    void Promise.race([this.#latest, sleep(PATIENCE_MS)]).then(then);
+  }
+
   #run(command: () => Promise<string | undefined>): void {
-    void command()
+    this.#latest = this.#latest
+      .then(command)
       .then((notice) => notice !== undefined && this.#footer.say(notice))
       .catch((error: unknown) => error instanceof NotRunningError || this.#footer.say(messageOf(error), 'bad'))
       .finally(this.#onDone);

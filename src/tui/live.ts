@@ -8,6 +8,8 @@ const STATUS_INTERVAL_MS = 500;
 const STATUS_GAP_MS = 100;
 /** Sending a large graph costs the drain a few milliseconds. */
 const GRAPH_GAP_MS = 1000;
+/** After a slow fetch the gap is this many times as long, so that a huge backlog does not keep the drain answering. */
+const REST_FACTOR = 10;
 const MOVES_GRAPH = /^(bead|iteration|epic)\./;
 
 export interface LiveListener {
@@ -90,7 +92,11 @@ class Refresher {
     [this.#asked, this.#resting] = [false, true];
     clearTimeout(this.#timer);
     if (this.#intervalMs > 0) this.#timer = setTimeout(() => this.soon(), this.#intervalMs).unref();
-    void this.#fetch().then(() => setTimeout(() => this.#wake(), this.#gapMs).unref());
+    const start = performance.now();
+    void this.#fetch().then(() => {
+      const slowness = Math.min(performance.now() - start, this.#gapMs);
+      setTimeout(() => this.#wake(), Math.max(this.#gapMs, REST_FACTOR * slowness)).unref();
+    });
   }
 
   #wake(): void {

@@ -160,7 +160,7 @@ export class Ui implements Host {
     else if (key === 'ctrl+l') this.#refresh();
     else if (key !== 'q' && key !== 'ctrl+c') return false;
     else if (this.#options.owner) this.#commands.stop();
-    else this.#options.leave();
+    else this.#commands.afterwards(this.#options.leave);
     return true;
   }
 
@@ -182,6 +182,7 @@ export class Ui implements Host {
     this.#sheet = undefined;
     // Only a key that is meant for the observer starts the typing, or a run of other keys would end up in the question.
     if (arrangement.focus !== before) this.#panes.observer.typing = name === 'observer' || key.endsWith('tab');
+    if (arrangement.focus !== before && arrangement.focus === 'graph') this.live.graph.soon();
   }
 
   #filterEvents(): void {

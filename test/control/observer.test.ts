@@ -63,7 +63,9 @@ it('can look things up, and has no tool that writes', async () => {
   expect(text).toBe('Looking.\n\nSeen.');
   expect(updates).toContainEqual({ type: 'tool', summary: 'show_bead a-2' });
   const tools = ['list_beads', 'read_events', 'show_bead'].map((name) => `mcp__atari__${name}`);
-  expect(observerRequests()[0]?.tools.toSorted()).toEqual(['Glob', 'Grep', 'Read', ...tools]);
+  // Claude Code adds a placeholder whose loading is deferred, which the model does not see.
+  const offered = observerRequests()[0]?.body.tools?.filter((tool: any) => !tool.defer_loading);
+  expect(offered?.map(({ name }) => name).sort()).toEqual(['Glob', 'Grep', 'Read', ...tools]);
   expect(observerRequests().flatMap(({ results }) => results)).toEqual(
     ['"matching":1', 'The second one', 'iteration.start', '# Sample', 'There is no bead a-9', 'Write'].map(
       (part, index) => ({ text: expect.stringContaining(part), isError: index >= 4 }),
@@ -96,7 +98,7 @@ it('holds up neither the work nor a stop, and can be cancelled', async () => {
 it('stops at the budget, and then asks nothing more', async () => {
   const { ask, observerRequests } = await startObserved({
     config: { budget: { max_usd: 0.5 } },
-    observer: () => ({ ...call('Read', { file_path: 'README.md' }), usage: { input: 1000, output: 200_000 } }),
+    observer: () => ({ ...call('Read', { file_path: 'README.md' }), usage: { input: 1000, output: 2_000_000 } }),
   });
   expect((await ask('Dear')).problem).toContain('budget.max_usd');
   expect((await ask('More')).problem).toContain('budget.max_usd');

@@ -9,7 +9,7 @@ import { packagePath } from '../../src/support/package-files.ts';
 import { Project } from '../support/project.ts';
 import { Terminal } from './terminal.ts';
 
-const [COLUMNS, ROWS] = [140, 28];
+const [COLUMNS, ROWS] = [150, 26];
 const CELL = { width: 8.4, height: 18 };
 const MARGIN = 12;
 const [BACKGROUND, FOREGROUND] = ['#1b1e24', '#d6dae1'];
@@ -21,7 +21,9 @@ const project = new Project({ name: 'shop', files: SAMPLE_FILES });
 // The demo's script, slowed down, and held at the moment when the repair is being written.
 const model = await startScriptedModel((request) => {
   if (request.system.includes('You are the observer')) {
-    return request.step === 0 ? call('mcp__atari__read_events', { bead_id: 'shop-3' }) : { text: ANSWER };
+    return request.step === 0
+      ? call('mcp__atari__read_events', { bead_id: 'shop-3' })
+      : { text: ANSWER, usage: { input: 9000, output: 300 } };
   }
   const held = assignedBead(request) === 'shop-3' && request.prompts.length > 1 && request.step === 1;
   return { ...sampleScript(request), delayMs: held ? 600_000 : 700 };
@@ -33,7 +35,7 @@ try {
   terminal.type('oWhy is shop-3 not done yet?\r');
   await terminal.shows('cents.', 'enter ask');
   terminal.press('BTab', 'C-l', 'Down');
-  await terminal.shows('›├ ● shop-3', '1/3');
+  await terminal.shows('›├ ● shop-3', '1/3', /2 idle.*\n╰/);
   writeFileSync(packagePath('docs/tui.svg'), await toSvg(terminal.screen({ styles: true })));
 } finally {
   await project.run(['stop', '--force']);

@@ -24,7 +24,9 @@ describe.skipIf(!hasTmux)('the UI of a real drain (needs tmux)', () => {
     await terminal.shows('It wrote one file.', 'enter ask');
     release();
     await terminal.shows('○ idle', '1 landed', 'Landed');
-    terminal.press('BTab', 'a', 'a', 'Enter');
+    terminal.press('BTab', 'a', 'a');
+    await terminal.shows('›✓ a-1');
+    terminal.press('Enter');
     await terminal.shows('1 file changed');
     terminal.press('q', 'q');
     await terminal.shows(/^Before\n.*Stopped with 1 bead landed.*\nExit 0/);
@@ -90,7 +92,7 @@ describe.skipIf(!hasTmux)('the UI of a real drain (needs tmux)', () => {
     await until(isHeld);
     await terminal.shows(/^Before\n/, 'Started (P2)');
     terminal.press('C-c');
-    await terminal.shows('Stopped');
+    await terminal.shows('Stopped', 'Exit 130');
   });
 
   it('attaches to a daemon, leaves it running, and tells when it dies', async () => {

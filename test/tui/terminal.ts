@@ -9,7 +9,7 @@ const TMUX = findProgram('tmux');
 export const hasTmux = TMUX !== undefined;
 
 /** Notes the terminal's modes before the command, and stays, so that the screen can still be read. */
-const SHELL = 'echo "Before"; stty -g >"$0/before"; "$@"; code=$?; echo "Exit $code"; while sleep 1; do :; done';
+const SHELL = 'trap : INT; echo "Before"; stty -g >"$0/before"; "$@"; echo "Exit $?"; while sleep 1; do :; done';
 
 export interface TerminalOptions {
   size?: [columns: number, rows: number];

@@ -20,14 +20,14 @@ export class Cursor {
     this.#top = Math.max(this.#top - count, 0);
   }
 
-  /** Draws only the rows in view. `lineOf` gets the width that the cursor's mark leaves. */
+  /** Draws only the rows in view. `lineOf` gets the width between the cursor's mark and the margin. */
   draw<Row>(rows: readonly Row[], size: Size, marked: boolean, lineOf: (row: Row, width: number) => Line): Line[] {
     this.#page = size.height;
     this.index = clamp(this.index, rows.length - 1);
     const nearest = Math.max(Math.min(this.#top, this.index), this.index - size.height + 1);
     this.#top = clamp(nearest, rows.length - size.height);
     return rows.slice(this.#top, this.#top + size.height).map((row, offset) => {
-      const line = lineOf(row, size.width - 2);
+      const line = fit(lineOf(row, size.width - 2), size.width - 2);
       if (!marked || this.#top + offset !== this.index) return [span(' '), ...line];
       return fit([span('›'), ...line], size.width).map(({ text }) => span(text, 'selected'));
     });

@@ -7,6 +7,8 @@ import type { Size } from '../screen/canvas.ts';
 import { cell, type Line, span, type Tone, widthOf } from '../screen/line.ts';
 import type { Hint, Host, Pane } from './pane.ts';
 
+const SHRINK_AFTER_MS = 10_000;
+
 const PHASE_TONES: Record<Phase, Tone> = {
   preparing: 'dim',
   working: 'good',
@@ -28,17 +30,18 @@ export class WorkersPane implements Pane {
   readonly #status: () => DrainStatus;
   readonly #cursor = new Cursor();
   #rows: Row[] = [];
-  #mostRows = 1;
+  #wanted = { rows: 1, until: 0 };
 
   constructor(host: Host, status: () => DrainStatus) {
     this.#host = host;
     this.#status = status;
   }
 
-  /** Never shrinks, so that the screen does not jump each time a bead passes through the merge queue. */
+  /** Shrinks only after a while, so that the screen does not jump each time a bead passes through the merge queue. */
   wantedRows(): number {
-    this.#mostRows = Math.max(this.#mostRows, rowsOf(this.#status()).length);
-    return this.#mostRows;
+    const [rows, now] = [rowsOf(this.#status()).length, Date.now()];
+    if (rows >= this.#wanted.rows || now > this.#wanted.until) this.#wanted = { rows, until: now + SHRINK_AFTER_MS };
+    return this.#wanted.rows;
   }
 
   heading(): ReturnType<Pane['heading']> {
