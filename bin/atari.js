@@ -1,35 +1,42 @@
 #!/usr/bin/env node
 // The package ships TypeScript, because an install script would break `npm install -g` from a git URL.
 // The first run bundles it, and later runs start from that bundle for as long as the source is unchanged.
-const { accessSync, constants, existsSync, readdirSync, statSync } = process.getBuiltinModule('node:fs');
-const path = process.getBuiltinModule('node:path');
-const { pathToFileURL } = process.getBuiltinModule('node:url');
+const fs = require('node:fs');
+const path = require('node:path');
 
-const root = path.dirname(import.meta.dirname);
-const folder = path.join(cacheFolder(), sourceStamp());
-if (!existsSync(folder)) {
-  const { bundle } = await import('./bundle.js');
-  await bundle(root, folder);
+const root = path.dirname(__dirname);
+// CommonJS starts in half the time, as V8's compiled code can be kept. Ink, which `attach` loads, is only for `import`.
+const format = process.argv.includes('attach') ? 'esm' : 'cjs';
+const folder = path.join(cacheFolder(), `${sourceStamp()}-${format}`);
+
+void start();
+
+async function start() {
+  if (!fs.existsSync(folder)) await (await import('./bundle.mjs')).bundle(root, folder, format);
+  if (format === 'esm') await import(require('node:url').pathToFileURL(path.join(folder, 'main.mjs')).href);
+  else require('./load.js').load(path.join(folder, 'main.cjs'));
 }
-await import(pathToFileURL(path.join(folder, 'main.mjs')).href);
 
 /** A package that belongs to another user, such as root, is bundled into the user's own cache. */
 function cacheFolder() {
-  try {
-    accessSync(root, constants.W_OK);
-    return path.join(root, 'node_modules', '.cache', 'atari');
-  } catch {
-    const home = process.getBuiltinModule('node:os').homedir();
-    return path.join(process.env.XDG_CACHE_HOME || path.join(home, '.cache'), 'atari', 'bundles');
+  if (fs.statSync(root).uid === process.getuid?.()) {
+    try {
+      fs.accessSync(root, fs.constants.W_OK);
+      return path.join(root, 'node_modules', '.cache', 'atari');
+    } catch {
+      // It is on a read-only file system.
+    }
   }
+  const cache = process.env.XDG_CACHE_HOME || path.join(require('node:os').homedir(), '.cache');
+  return path.join(cache, 'atari', 'bundles');
 }
 
 /** Changes whenever the package is moved, upgraded or edited. FNV-1a, as loading node:crypto costs more than the rest. */
 function sourceStamp() {
-  const sources = readdirSync(path.join(root, 'src'), { recursive: true, encoding: 'utf8' });
+  const sources = fs.readdirSync(path.join(root, 'src'), { recursive: true, encoding: 'utf8' });
   let stamp = root;
-  for (const name of ['../package.json', '../bin/bundle.js', ...sources.filter((source) => /\.tsx?$/.test(source))]) {
-    const { size, ctimeMs } = statSync(`${root}/src/${name}`);
+  for (const name of ['../package.json', '../bin/bundle.mjs', ...sources.filter((source) => /\.tsx?$/.test(source))]) {
+    const { size, ctimeMs } = fs.statSync(`${root}/src/${name}`);
     stamp += `${size}:${ctimeMs};`;
   }
   let hash = 0x811c9dc5;

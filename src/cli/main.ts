@@ -6,11 +6,9 @@ import { buildProgram } from './program.ts';
 // A reader that has gone, as in `atari events | head`, is no reason to crash or to cut running work short.
 for (const stream of [process.stdout, process.stderr]) stream.on('error', () => {});
 
-try {
-  await buildProgram().parseAsync();
-} catch (error) {
-  process.exitCode = report(error);
-}
+buildProgram()
+  .parseAsync()
+  .catch((error: unknown) => (process.exitCode = report(error)));
 
 function report(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;

@@ -1,9 +1,13 @@
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 
-/** Libraries that quick commands load. They are made of many small files, which load far faster as one. */
-const INLINED = /^(zod|yaml|commander|fastest-levenshtein)(\/|$)/;
+/**
+ * Libraries that go into the bundle: those that quick commands load, which are faster there, and ES modules with a
+ * default export, which CommonJS would import wrongly.
+ */
+const INLINED = /^(zod|yaml|commander|fastest-levenshtein|p-queue|string-width|highlight\.js)(\/|$)/;
 /** A daemon loads parts of its bundle on demand, so old bundles stay for a while. */
 const KEEP_MS = 30 * 24 * 3600 * 1000;
 
@@ -11,9 +15,11 @@ const KEEP_MS = 30 * 24 * 3600 * 1000;
  * Bundles the program into `folder`, which appears whole or not at all.
  * @param {string} root
  * @param {string} folder
+ * @param {'cjs' | 'esm'} format
  * @returns {Promise<void>}
  */
-export async function bundle(root, folder) {
+export async function bundle(root, folder, format) {
+  const extension = format === 'cjs' ? 'cjs' : 'mjs';
   const cache = dirname(folder);
   mkdirSync(cache, { recursive: true });
   for (const name of readdirSync(cache)) {
@@ -29,8 +35,21 @@ export async function bundle(root, folder) {
       tsconfig: false,
       logLevel: 'silent',
       transform: { jsx: 'react-jsx', define: { 'import.meta.dirname': JSON.stringify(join(root, 'src/support')) } },
-      plugins: [{ name: 'installed-libraries', resolveId: { filter: { id: /^[@a-z]/ }, handler: resolveLibrary } }],
-      output: { dir: draft, entryFileNames: 'main.mjs', chunkFileNames: '[name]-[hash].mjs', comments: false },
+      plugins: [
+        {
+          name: 'installed-libraries',
+          resolveId: { filter: { id: /^[@a-z]/ }, handler: (name, importer) => resolveLibrary(name, importer, format) },
+        },
+      ],
+      output: {
+        dir: draft,
+        format,
+        strict: true,
+        dynamicImportInCjs: false,
+        entryFileNames: `main.${extension}`,
+        chunkFileNames: `[name]-[hash].${extension}`,
+        comments: false,
+      },
     });
     renameSync(draft, folder);
   } catch (error) {
@@ -44,8 +63,11 @@ export async function bundle(root, folder) {
  * The bundle may lie outside the package, so it names libraries by their full path.
  * @param {string} name
  * @param {string | undefined} importer
+ * @param {'cjs' | 'esm'} format
+ * @returns {import('rolldown').ResolveIdResult}
  */
-function resolveLibrary(name, importer) {
+function resolveLibrary(name, importer, format) {
   if (INLINED.test(name) || !/\.tsx?$/.test(importer ?? '')) return null;
-  return { id: import.meta.resolve(name), external: true };
+  const url = import.meta.resolve(name);
+  return { id: url.startsWith('file:') && format === 'cjs' ? fileURLToPath(url) : url, external: 'absolute' };
 }
