@@ -4,6 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { UsageError } from '../../src/support/errors.ts';
 import { makeProject } from '../support/fixtures.ts';
 import { hasShared, SHARED } from '../support/needs.ts';
+import { isAlive } from '../support/processes.ts';
 import { until } from '../support/project.ts';
 import { type BrSwitches, trackerOf, useBr } from '../support/trackers.ts';
 
@@ -15,16 +16,6 @@ async function open(beads: object[], switches?: BrSwitches, timeoutMs?: number) 
 
 const many = (count: number, fields = {}) => Array.from({ length: count }, (_, n) => ({ id: `br-${n}`, ...fields }));
 
-/** A killed process that nobody has reaped yet still answers to signals. */
-function isRunning(pid: number) {
-  try {
-    process.kill(pid, 0);
-    return process.platform !== 'linux' || !/\) Z/.test(readFileSync(`/proc/${pid}/stat`, 'utf8'));
-  } catch {
-    return false;
-  }
-}
-
 test.each([3, 900])('a pick among %i beads takes three calls, and has labels and parents', async (count) => {
   const { br, tracker } = await open([
     { id: 'br-e', issue_type: 'epic' },
@@ -33,6 +24,18 @@ test.each([3, 900])('a pick among %i beads takes three calls, and has labels and
   const { ready } = (await tracker.read()).readiness(Date.now());
   expect(ready.filter(({ labels, parent }) => labels[0] === 'x' && parent === 'br-e')).toHaveLength(count);
   expect(br.calls()).toEqual(['ready', 'list', 'show']);
+});
+
+test('reads that wait together share their calls, but never across a write', async () => {
+  const { br, tracker } = await open(many(1));
+  const [first, second, , third] = await Promise.all([
+    tracker.read(),
+    tracker.read(),
+    tracker.update('br-0', { priority: 0 }),
+    tracker.read(),
+  ]);
+  expect([first, second, third].map(({ beads }) => beads.get('br-0')?.priority)).toEqual([2, 2, 0]);
+  expect(br.calls().filter((call) => call === 'ready')).toHaveLength(2);
 });
 
 test('where the list has labels, an unchanged tracker takes two calls', async () => {
@@ -82,13 +85,18 @@ describe.each(['drop', 'fail', 'hang', 'hang-after-write'] as const)('a call tha
       { id, title: 'New' },
     ]);
     expect(br.hung()).toHaveLength(effect.startsWith('hang') ? 6 : 0);
-    await until(() => !br.hung().some(isRunning));
+    await until(() => !br.hung().some(isAlive));
   });
 });
 
 test('a write that is always dropped fails after three tries', async () => {
-  const { br, tracker } = await open(many(1), { faults: [{ on: 'close', effect: 'drop', always: true }] });
-  await expect(tracker.update('br-0', { status: 'closed' })).rejects.toThrow('the change is not in the tracker');
+  const { br, tracker } = await open(many(1, { assignee: 'atari' }), {
+    faults: [{ on: 'close', effect: 'drop', always: true }],
+  });
+  await expect(tracker.update('br-0', { status: 'closed', assignee: '' })).rejects.toThrow(
+    'the change is not in the tracker',
+  );
+  expect(br.issue('br-0').assignee).toBe('atari');
   expect(br.calls().filter((call) => call === 'close')).toHaveLength(3);
 });
 

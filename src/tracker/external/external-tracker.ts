@@ -14,7 +14,9 @@ export class ExternalTracker implements Tracker {
   readonly folder: string;
   readonly #program: Program;
   readonly #reader: Reader;
-  readonly #serial = makeSerial();
+  readonly #inOrder = makeSerial();
+  /** A read that has not begun and has no write behind it, which further callers can share. */
+  #nextRead: Promise<Backlog> | undefined;
 
   constructor(program: Program) {
     this.backend = program.name;
@@ -24,15 +26,20 @@ export class ExternalTracker implements Tracker {
   }
 
   read(): Promise<Backlog> {
-    return this.#serial(() => this.#reader.read());
+    if (this.#nextRead !== undefined) return this.#nextRead;
+    const reading: Promise<Backlog> = this.#inOrder(() => {
+      if (this.#nextRead === reading) this.#nextRead = undefined;
+      return this.#reader.read();
+    });
+    return (this.#nextRead = reading);
   }
 
   show(id: string): Promise<BeadDetail | undefined> {
-    return this.#serial(() => this.#reader.show(id, { comments: true }));
+    return this.#inOrder(() => this.#reader.show(id, { comments: true }));
   }
 
   create(bead: NewBead): Promise<string> {
-    return this.#serial(async () => {
+    return this.#write(async () => {
       const change = fitTexts(asChange(bead));
       checkValues(change);
       const { beads } = await this.#reader.read();
@@ -40,10 +47,9 @@ export class ExternalTracker implements Tracker {
       const { call, isHeld } = createCall(change);
       const start = await this.#createOnce(call, change.title, beads);
       try {
-        await this.#reach({ start, change: { ...change, deferUntil: undefined } });
+        const whole = await this.#reach({ start, change: { ...change, deferUntil: undefined } });
         // The hold ends only once all the rest has been read back.
         const { status, deferUntil = null } = change;
-        const whole = isHeld ? await this.#reader.show(start.id, { comments: false }) : undefined;
         if (whole) await this.#reach({ start: whole, change: { status, deferUntil, comments: [] } });
       } catch (error) {
         const state = isHeld ? `It stays deferred until \`atari bead update ${start.id} --defer ""\`. ` : '';
@@ -54,15 +60,26 @@ export class ExternalTracker implements Tracker {
   }
 
   update(id: string, wanted: BeadChange, expected?: Expectation): Promise<boolean> {
-    return this.#serial(async () => {
+    return this.#write(async () => {
       const change = fitTexts(wanted);
       checkValues(change);
       const beads = touchesEdges(change) ? (await this.#reader.read()).beads : undefined;
       const start = await this.#reader.show(id, { comments: change.comments.length > 0 });
       if (start === undefined || !meets(start, expected)) return false;
       if (beads !== undefined) checkEdges(beads, id, changeEdges(start.dependencies, change).added);
-      return this.#reach({ start, change }, expected !== undefined);
+      const yields = expected !== undefined;
+      if (change.status !== 'closed') return (await this.#reach({ start, change }, yields)) !== undefined;
+      // A close that fails must leave the assignee, by which the caller knows the bead as its own when it tries again.
+      const { assignee, ...closing } = change;
+      const closed = await this.#reach({ start, change: closing }, yields);
+      if (closed) await this.#reach({ start: closed, change: { assignee, comments: [] } }, yields);
+      return closed !== undefined;
     });
+  }
+
+  #write<T>(task: () => Promise<T>): Promise<T> {
+    this.#nextRead = undefined;
+    return this.#inOrder(task);
   }
 
   /** A call that hung may have worked, so the tracker is searched for its bead before it is repeated. */
@@ -84,30 +101,30 @@ export class ExternalTracker implements Tracker {
     }
   }
 
-  /** With `yields`, it gives false as soon as someone else has changed the status or the assignee. */
-  async #reach(goal: Goal, yields = false): Promise<boolean> {
+  /** Gives the changed bead, unless it is gone or, with `yields`, someone else has changed its status or assignee. */
+  async #reach(goal: Goal, yields = false): Promise<BeadDetail | undefined> {
     const { start, change } = goal;
     let steps = planSteps(this.backend, start, goal);
     let fewest = steps.length;
     for (let tries = 1; steps[0] !== undefined; tries++) {
       const failure = await this.#runAll(steps);
       const now = await this.#reader.show(start.id, { comments: change.comments.length > 0 });
-      if (now === undefined) return false;
+      if (now === undefined) return undefined;
       const isOurs =
         [start.status, change.status].includes(now.status) && [start.assignee, change.assignee].includes(now.assignee);
       const left = planSteps(this.backend, now, goal);
-      if (left[0] === undefined) break;
-      if (yields && !isOurs) return false;
+      if (left[0] === undefined) return now;
+      if (yields && !isOurs) return undefined;
       // br refuses to claim a bead that has gained a blocker since it was picked.
       const claiming = yields && left[0].flags?.includes('--claim');
-      if (claiming && failure instanceof Refusal && /blocked/i.test(failure.message)) return false;
+      if (claiming && failure instanceof Refusal && /blocked/i.test(failure.message)) return undefined;
       // Only tries that get no further count towards the limit.
       if (left.length < fewest) [tries, fewest] = [0, left.length];
       if (failure instanceof UsageError || tries >= MAX_TRIES) throw failure ?? this.#dropped(left[0]);
       await pauseAfter(tries);
       steps = left;
     }
-    return true;
+    return start;
   }
 
   /** Gives the error of the first call that fails. */
