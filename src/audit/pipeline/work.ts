@@ -18,6 +18,8 @@ export const claimSchema = rawFinding.extend({
   fingerprint: z.string(),
   /** What is wrong with its citation. */
   miscited: z.string().optional(),
+  /** For one that is handed to a later run: the fingerprint that it was reported under, if not its own. */
+  variant_of: z.string().optional(),
 });
 export type Claim = z.infer<typeof claimSchema>;
 

@@ -6,14 +6,18 @@ import type { Comparison, EarlierFinding, ReportedFinding } from './report.ts';
 export function compare({ run, ground }: Audit, entries: Entry[], findings: ReportedFinding[]): Comparison | null {
   if (run.against === null) return null;
   const entryOf = new Map(entries.flatMap((entry) => entry.members.map(({ claim }) => [claim.fingerprint, entry])));
-  const resolved: EarlierFinding[] = [];
-  const unknown: EarlierFinding[] = [];
-  for (const earlier of ground.earlier.filter(({ compared, reported }) => compared && reported)) {
-    const entry = entryOf.get(earlier.fingerprint);
-    if (entry?.list === 'findings') continue;
-    const reason = earlier.inScope ? 'It has not been checked again.' : 'It lies outside what this run reviewed.';
-    (entry && isGone(entry) ? resolved : unknown).push(listed(earlier, entry?.reason ?? reason));
+  const fates = new Map<string, 'resolved' | 'unknown'>();
+  for (const { fingerprint, compared, reported } of ground.earlier) {
+    const entry = entryOf.get(fingerprint);
+    if (!compared || !reported || entry?.list === 'findings') continue;
+    fates.set(fingerprint, entry && isGone(entry) ? 'resolved' : 'unknown');
   }
+  const [resolved = [], unknown = []] = ['resolved', 'unknown'].map((fate) =>
+    ground.earlier
+      // A variant that shares its finding's fate needs no line of its own.
+      .filter(({ fingerprint, variant_of: lead = '' }) => fates.get(fingerprint) === fate && fates.get(lead) !== fate)
+      .map((earlier) => listed(earlier, entryOf.get(earlier.fingerprint))),
+  );
   const fresh = findings.filter(({ status }) => status === 'new').length;
   return { against: run.against, new: fresh, persisting: findings.length - fresh, resolved, unknown };
 }
@@ -22,9 +26,9 @@ export function isGone(entry: Entry): boolean {
   return entry.list === 'dismissed' && entry.cause !== 'out_of_scope';
 }
 
-function listed(
-  { fingerprint, title, severity, cwe, file, line_start, line_end }: Earlier,
-  reason: string,
-): EarlierFinding {
+function listed(earlier: Earlier, entry: Entry | undefined): EarlierFinding {
+  const { fingerprint, title, severity, cwe, file, line_start, line_end, inScope } = earlier;
+  const unchecked = inScope ? 'It has not been checked again.' : 'It lies outside what this run reviewed.';
+  const reason = entry && 'reason' in entry ? entry.reason : unchecked;
   return { fingerprint, title, severity, cwe, file, line_start, line_end, reason };
 }

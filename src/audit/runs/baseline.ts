@@ -14,6 +14,7 @@ const entrySchema = rawFinding
   .extend({
     fingerprint: z.string().regex(/^[0-9a-f]{16}$/),
     standing: z.enum(['reported', 'undecided']),
+    variant_of: z.string().optional(),
     anchor: anchorSchema,
   });
 const baselineSchema = z.object({ baseline_version: z.literal(FORMAT_VERSION), findings: z.array(entrySchema) });

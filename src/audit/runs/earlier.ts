@@ -20,7 +20,8 @@ export function openFindings(audit: Audit): Known[] {
   }
   for (const entry of readEntries(audit)) {
     for (const member of entry.members) {
-      const { claim, earlier } = member;
+      const { earlier } = member;
+      const claim = { ...member.claim, variant_of: member === entry.lead ? undefined : entry.lead.claim.fingerprint };
       const cause = entry.list === 'findings' ? undefined : entry.cause;
       if (isUnreachable(member)) open.set(claim.fingerprint, { claim, standing: 'unreachable' });
       else if (cause === undefined) open.set(claim.fingerprint, { claim, standing: 'reported' });

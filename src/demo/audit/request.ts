@@ -1,0 +1,22 @@
+// What a script needs in order to play an audit's agents.
+import type { Role } from '../../audit/stages/answers.ts';
+import { call, type ModelReply } from '../model-reply.ts';
+import type { ModelRequest } from '../model-request.ts';
+
+/** Undefined for a session that is not the audit's. */
+export function roleOf({ system }: ModelRequest): Role | undefined {
+  return /^# Stage: (\w+)$/m.exec(system)?.[1] as Role | undefined;
+}
+
+/** The data that the session was given. */
+export function questionOf<T>({ prompts: [prompt = ''] }: ModelRequest): T {
+  return JSON.parse(prompt.slice(prompt.indexOf('{'))) as T;
+}
+
+export function answer(value: unknown): ModelReply {
+  return call('StructuredOutput', value);
+}
+
+export function read(paths: string[]): ModelReply {
+  return { calls: paths.map((file_path) => ({ name: 'Read', input: { file_path } })) };
+}
