@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { bash, beadOf, close, diligent, play, release, write } from '../support/agents.ts';
+import { bash, beadOf, close, diligent, play, release } from '../support/agents.ts';
 import { landed, makeDrain } from '../support/drain.ts';
 import { until } from '../support/project.ts';
 
@@ -131,7 +131,7 @@ describe('budgets', () => {
     const { project, model, drain, status } = await makeDrain({
       beads: [1, 2, 3].map((number) => ({ id: `a-${number}` })),
       config: { claude },
-      script: costly((request) => [write(`${beadOf(request)}.txt`), close()][request.turn] ?? { text: 'Done.' }),
+      script: costly((request) => (request.prompts.length === 1 ? diligent(request) : play(request, close()))),
     });
     expect((await drain('--workers', '8', '--max-cost-usd', '0.95')).code).toBe(3);
     expect(landed(project)).toEqual(['a-1']);

@@ -87,7 +87,18 @@ export class Project {
   }
 
   git(...args: string[]) {
-    const options = { cwd: this.root, env: this.env, encoding: 'utf8', stdio: 'pipe', maxBuffer: 2 ** 28 } as const;
+    return this.gitWithInput('', ...args);
+  }
+
+  gitWithInput(input: string, ...args: string[]) {
+    const options = {
+      input,
+      cwd: this.root,
+      env: this.env,
+      encoding: 'utf8',
+      stdio: 'pipe',
+      maxBuffer: 2 ** 28,
+    } as const;
     return execFileSync('git', args, options).trimEnd();
   }
 

@@ -1,17 +1,17 @@
 import type { Command } from 'commander';
+import { openFindingGuard } from '../../audit/guard.ts';
 import { planQueue } from '../../drain/selection.ts';
 import { State } from '../../drain/state.ts';
 import { oneLine } from '../../support/text.ts';
 import { formatBeads } from '../../tracker/format.ts';
 import { print, printJson } from '../output.ts';
-import { openGuard } from './guard.ts';
 import { loadDrainProject, openBacklog } from './project.ts';
 
 export async function queue(command: Command): Promise<void> {
   const project = loadDrainProject(command);
   const { backlog } = await openBacklog(project);
   const { records, focus } = new State(project.config.paths.state);
-  const guard = openGuard(project.root);
+  const guard = openFindingGuard({ env: process.env });
   const { ready, waiting } = planQueue({
     backlog,
     settings: project.config.workqueue,

@@ -1,5 +1,6 @@
 // Puts a drain together, runs it, and takes it apart again.
 import { constants } from 'node:os';
+import { openFindingGuard } from '../../audit/guard.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { hideRuntimeFiles } from '../../config/runtime-files.ts';
 import { reportReady } from '../../control/daemon.ts';
@@ -23,7 +24,6 @@ import type { Backlog } from '../../tracker/tracker.ts';
 import { openExecutor } from '../open-executor.ts';
 import { requireCommands, requireLogin, requireSandbox, runsHere } from './checks.ts';
 import { type Display, showProgress } from './display.ts';
-import { openGuard } from './guard.ts';
 import { openBacklog } from './project.ts';
 
 export interface RunOptions {
@@ -99,14 +99,19 @@ async function openContext(
   const template = loadTemplate(config);
   const { tracker, backlog } = await openBacklog(project);
   const commands = requireCommands(project);
-  const opening = openExecutor({ config, login: () => requireLogin(project), scope: `drain:${root}` });
+  const login = runsHere(project) ? await requireLogin(project) : undefined;
+  const opening = openExecutor({ config, login: async () => login ?? requireLogin(project), scope: `drain:${root}` });
   const [, sandbox] = await Promise.allSettled([opening, runsHere(project) ? requireSandbox(project) : undefined]);
   const executor = await opening;
   if (sandbox.status === 'rejected') throw sandbox.reason;
   const shared = { bus: new EventBus(), diagnostics: createDiagnostics(config.logging), outages: new OutageGate() };
+  const guard = openFindingGuard({
+    env: process.env,
+    forcedModel: login?.model ?? (process.env.ANTHROPIC_MODEL || undefined),
+  });
   const ledger = new Ledger(config.budget.max_usd);
   return {
-    context: { config, repo, commands, template, tracker, executor, guard: openGuard(root), state, ledger, ...shared },
+    context: { config, repo, commands, template, tracker, executor, guard, state, ledger, ...shared },
     backlog,
   };
 }
