@@ -15,8 +15,8 @@ const KEY_TARGET = { name: 'the limit', value: 50 };
 /** Keys that undo each other, each with a text that is on the screen only once it has had its effect. */
 const KEYS: Record<string, [key: string, effect: string][]> = {
   'moving in the graph': [
-    ['j', ' 2/'],
-    ['k', ' 1/'],
+    ['j', ` 2/${BEADS}`],
+    ['k', ` 1/${BEADS}`],
   ],
   'collapsing all epics': [
     ['C', '▸'],

@@ -172,9 +172,9 @@ export class Ui implements Host {
     if (name !== undefined && !this.#enabled(name)) {
       return this.#footer.say(`This pane is off. Set ${name}.enabled to true and restart.`, 'warn');
     }
-    if (name !== undefined && key in PANE_KEYS) arrangement.toggle(name);
+    if (name !== undefined && key in PANE_KEYS) arrangement[this.#sheet ? 'show' : 'toggle'](name);
     else if (name !== undefined || key === 'W') arrangement.zoom(name ?? 'workers');
-    else if (key === 'tab' || key === 'right' || key === 'l') arrangement.cycle(1);
+    else if (key === 'tab' || (!this.#sheet && (key === 'right' || key === 'l'))) arrangement.cycle(1);
     else if (key === 'shift+tab' || key === 'left' || key === 'h') arrangement.cycle(-1);
     else if (key === 'escape') arrangement.zoomed = false;
     else if (key === 'f') this.#filterEvents();
@@ -190,8 +190,9 @@ export class Ui implements Host {
     this.#arrangement.show('events');
   }
 
+  /** The events pane often has no cursor in view, so nothing counts as selected there. */
   #stuckSelection(): string | undefined {
-    const id = this.#focused.selectedBead?.();
+    const id = this.#focused === this.#panes.events ? undefined : this.#focused.selectedBead?.();
     return id !== undefined && this.#panes.graph.isStuck(id) ? id : undefined;
   }
 
