@@ -1,6 +1,7 @@
 import type { Login } from '../agent/login.ts';
 import type { Config } from '../config/schema.ts';
 import type { Executor } from '../jobs/job.ts';
+import { note } from './output.ts';
 
 export interface ExecutorOptions {
   config: Config;
@@ -8,9 +9,17 @@ export interface ExecutorOptions {
   login: () => Promise<Login>;
   /** Names this run, and stays the same when it is continued. */
   scope: string;
+  /** The project's checkout, whose own remotes must not carry jobs. */
+  repo?: string;
+  /** Gets news of Redis and the workers, one line at a time. By default it goes to stderr. */
+  notice?: (text: string) => void;
 }
 
-export async function openExecutor({ login }: ExecutorOptions): Promise<Executor> {
+export async function openExecutor({ config, login, scope, repo, notice = note }: ExecutorOptions): Promise<Executor> {
+  if (config.executor.redis !== '') {
+    const { RemoteExecutor } = await import('../remote/coordinator/remote-executor.ts');
+    return RemoteExecutor.open({ settings: config.executor, scope, repo, notice });
+  }
   const [{ LocalExecutor }, resolved] = await Promise.all([import('../jobs/local-executor.ts'), login()]);
   return new LocalExecutor(resolved);
 }

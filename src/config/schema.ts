@@ -102,7 +102,7 @@ export const configSchema = z.strictObject({
   prompt_file: text.prefault(''),
   notify: section({ command: text.prefault('') }),
   shutdown: section({ graceful_timeout: durationOrZero.prefault('60s') }),
-  executor: section({ redis: redisUrl.prefault(''), git_remote: text.prefault('') }),
+  executor: section({ redis: redisUrl.prefault(''), git_remote: text.prefault(''), lease: duration.prefault('30s') }),
   bdactivity: section({
     enabled: boolean.prefault(true),
     reconnect_delay: duration.prefault('5s'),

@@ -23,7 +23,7 @@ export function printConfig({ json }: { json?: boolean }, command: Command): voi
 
 /** The value as a config file in this project would give it. */
 function inFileForm({ key, value, written }: Setting, root: string): unknown {
-  if (key.startsWith('executor.')) return maskCredentials(value as string);
+  if (key.startsWith('executor.') && typeof value === 'string') return maskCredentials(value);
   if (isPathKey(key))
     return Array.isArray(value) ? value.map((path: string) => fromRoot(path, root)) : fromRoot(value as string, root);
   // Only a duration is read as another number than the one written.

@@ -1,0 +1,72 @@
+import { constants } from 'node:os';
+import type { Command } from 'commander';
+import { describeLogin, resolveLogin } from '../agent/login.ts';
+import { integer, readValue } from '../config/fields.ts';
+import { TransferRemote } from '../git/transfer-remote.ts';
+import { Connection } from '../remote/connection.ts';
+import { leaseOf } from '../remote/protocol.ts';
+import { takeSeat } from '../remote/worker/seat.ts';
+import { Worker } from '../remote/worker/worker.ts';
+import { Workshop } from '../remote/worker/workshop.ts';
+import { probeSandbox } from '../sandbox/probe.ts';
+import { UsageError } from '../support/errors.ts';
+import { countOf, oneLine } from '../support/text.ts';
+import { loadProject } from './load-project.ts';
+import { note } from './output.ts';
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+export async function runWorker(command: Command): Promise<void> {
+  const options = command.opts<{ concurrency?: string; name?: string; allowApiKey?: boolean }>();
+  const concurrency = readValue(integer(1, 256), options.concurrency ?? 1, '--concurrency');
+  const { executor, claude } = loadProject(command).config;
+  if (executor.redis === '') {
+    throw new UsageError(
+      "A worker needs the coordinator's executor.redis and executor.git_remote. Set them in the global config file, or as ATARI_EXECUTOR_REDIS and ATARI_EXECUTOR_GIT_REMOTE.",
+    );
+  }
+  const remote = new TransferRemote(executor.git_remote);
+  const allowApiKey = options.allowApiKey === true || claude.allow_api_key;
+  const login = await resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey });
+  const [sandboxProblem] = await Promise.all([probeSandbox(), remote.probe()]);
+
+  const seat = takeSeat();
+  const name = oneLine(options.name ?? '', 100) || seat.name;
+  const connection = new Connection(executor.redis, note);
+  const workshop = new Workshop({ folder: seat.folder, remote, login, notice: note });
+  const worker = new Worker({
+    name,
+    concurrency,
+    leaseMs: leaseOf(executor),
+    sandboxProblem,
+    connection,
+    workshop,
+    notice: note,
+  });
+  try {
+    await workshop.snapshots.clear();
+    const stopped = onStop();
+    await worker.connect();
+    describeLogin(login).forEach(note);
+    if (sandboxProblem !== undefined) note(`${sandboxProblem} Until then this worker takes only jobs that need none.`);
+    note(`The worker ${name} is ready for ${countOf(concurrency, 'session')} at a time.`);
+    await worker.run(stopped);
+  } finally {
+    connection.close();
+    remote.close();
+    await workshop.close();
+  }
+}
+
+function onStop(): AbortSignal {
+  const stop = new AbortController();
+  for (const signal of SIGNALS) {
+    process.on(signal, () => {
+      process.exitCode = 128 + constants.signals[signal];
+      if (stop.signal.aborted) process.exit();
+      note('Handing the jobs back with their work. Interrupt again to stop at once.');
+      stop.abort();
+    });
+  }
+  return stop.signal;
+}

@@ -1,0 +1,28 @@
+/** Wakes a loop that otherwise polls. A ring while the loop is busy is kept for its next wait. */
+export class Bell {
+  #rung = false;
+  #wake: (() => void) | undefined;
+
+  readonly ring = (): void => {
+    this.#rung = true;
+    this.#wake?.();
+  };
+
+  async wait(ms: number): Promise<void> {
+    if (!this.#rung) await within(ms, new Promise<void>((resolve) => (this.#wake = resolve)));
+    this.#rung = false;
+  }
+}
+
+/** Gives undefined if `work` takes longer. Calls to Redis wait for as long as it is away, so some need a limit. */
+export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  let timer: NodeJS.Timeout | undefined;
+  try {
+    return await Promise.race([
+      work,
+      new Promise<undefined>((resolve) => (timer = setTimeout(resolve, ms, undefined))),
+    ]);
+  } finally {
+    clearTimeout(timer);
+  }
+}

@@ -1,0 +1,147 @@
+import { homedir, hostname } from 'node:os';
+import type { SessionLink } from '../../agent/session.ts';
+import type { Job } from '../../jobs/job.ts';
+import { oneLine } from '../../support/text.ts';
+import { Bell } from '../bell.ts';
+import type { JobRecord, JobState } from '../job-record.ts';
+import { brokenOutcome, cutShort, digest, needsSandbox, type Outcome } from '../protocol.ts';
+import { ownQueue, scopeKey, sharedQueue, tickOf } from '../protocol.ts';
+import type { Fleet } from './fleet.ts';
+import type { Queues } from './queues.ts';
+import type { Shipper } from './shipper.ts';
+import { Switchboard } from './switchboard.ts';
+
+/** How long a cancelled job waits for a sign that its worker is alive and winding up. */
+const CANCEL_GRACE_MS = 3000;
+/** How long a session waits for the worker that can resume it, before any other may start it afresh. */
+const PREFERENCE_MS = 2000;
+
+export interface DispatchContext {
+  scope: string;
+  leaseMs: number;
+  fleet: Fleet;
+  queues: Queues;
+  shipper: Shipper;
+  notice: (text: string) => void;
+}
+
+/** Sees one job through: keeps it queued until a worker has it, relays its messages, and passes on a cancellation. */
+export class Dispatch {
+  readonly bell = new Bell();
+  readonly switchboard: Switchboard;
+  /** What was last seen of the job. */
+  state: JobState | undefined;
+  readonly #job: Job;
+  readonly #record: JobRecord;
+  readonly #signal: AbortSignal;
+  readonly #context: DispatchContext;
+  #queue: string | undefined;
+  #unheldSince = performance.now();
+  #refusedSince: number | undefined;
+  #giveUp: NodeJS.Timeout | undefined;
+  #submitted = false;
+  #over = false;
+
+  constructor(job: Job, record: JobRecord, link: SessionLink, context: DispatchContext) {
+    this.#job = job;
+    this.#record = record;
+    this.#signal = link.signal;
+    this.#context = context;
+    this.switchboard = new Switchboard(record, link);
+  }
+
+  async run(): Promise<Outcome> {
+    let cancel = (): void => {};
+    const givenUp = new Promise<undefined>((resolve) => {
+      cancel = () => {
+        this.#giveUp = setTimeout(resolve, CANCEL_GRACE_MS, undefined);
+        this.bell.ring();
+      };
+    });
+    this.#signal.addEventListener('abort', cancel);
+    try {
+      const outcome = this.#signal.aborted ? undefined : await Promise.race([this.#follow(), givenUp]);
+      return outcome ?? this.state?.interrupted ?? cutShort(this.#job, { kind: 'cancelled' });
+    } finally {
+      this.#over = true;
+      this.#signal.removeEventListener('abort', cancel);
+      clearTimeout(this.#giveUp);
+      if (this.state?.outcome === undefined) this.#withdraw();
+    }
+  }
+
+  /** Has the job's commits put on the git remote again. */
+  resubmit(): void {
+    this.#submitted = false;
+  }
+
+  /** Gives undefined for a job that was cancelled. */
+  async #follow(): Promise<Outcome | undefined> {
+    for (; !this.#over; await this.bell.wait(tickOf(this.#context.leaseMs))) {
+      if (!this.#submitted && !(await this.#submit())) break;
+      const cancelling = this.#signal.aborted;
+      const state = await this.#record.watch(this.state?.cursor ?? '0-0', cancelling);
+      if (this.#over) break;
+      if (state === undefined) {
+        this.resubmit();
+        continue;
+      }
+      await this.#read(state);
+      if (state.outcome !== undefined || (cancelling && !state.held)) return state.outcome;
+      if (state.cancel === 'heard') this.#giveUp?.refresh();
+      const refusal = this.#lastingRefusal(state);
+      if (refusal !== undefined) return brokenOutcome(this.#job, refusal);
+      if (state.held) this.#unheldSince = performance.now();
+      else await this.#enqueue(state);
+    }
+    return undefined;
+  }
+
+  /** False if the job was cancelled first. */
+  async #submit(): Promise<boolean> {
+    const { scope, shipper } = this.#context;
+    const job = this.#job;
+    const inputs = await shipper.send(this.#record.key, job);
+    if (this.#signal.aborted) return false;
+    const project = digest(hostname(), job.place.kind === 'workspace' ? job.place.repo : '');
+    this.#submitted = true;
+    this.switchboard.recall(
+      await this.#record.submit({ job, scope, project, home: homedir(), inputs }, scopeKey(scope)),
+    );
+    return true;
+  }
+
+  async #read(state: JobState): Promise<void> {
+    const earlier = this.state;
+    this.state = state;
+    if (earlier?.worker !== undefined && state.holder !== undefined && state.holder !== earlier.holder) {
+      this.#context.notice(oneLine(`A job of the worker ${earlier.worker} starts again on ${state.worker}.`));
+    }
+    for (const message of state.messages) await this.switchboard.deliver(message, state.holder);
+  }
+
+  /** Workers may be starting or being upgraded, so a refusal counts only after a lease. */
+  #lastingRefusal({ held }: JobState): string | undefined {
+    const refusal = held ? undefined : this.#context.fleet.refusal(this.#job);
+    this.#refusedSince = refusal === undefined ? undefined : (this.#refusedSince ?? performance.now());
+    return performance.now() - (this.#refusedSince ?? Infinity) > this.#context.leaseMs ? refusal : undefined;
+  }
+
+  async #enqueue({ worker }: JobState): Promise<void> {
+    const { fleet, queues } = this.#context;
+    const begun = worker !== undefined;
+    const patient = !begun && performance.now() - this.#unheldSince < PREFERENCE_MS;
+    const preferred = patient ? fleet.preferred(this.#job) : undefined;
+    const queue = preferred === undefined ? sharedQueue(this.#job.kind, needsSandbox(this.#job)) : ownQueue(preferred);
+    const left = this.#queue;
+    this.#queue = queue;
+    if (left !== undefined && left !== queue) await queues.remove(left, this.#record.key);
+    await queues.add(queue, this.#record.key, begun || left !== undefined);
+  }
+
+  /** Nothing waits for this, as Redis may be away. A job that nobody watches is not started, and soon stops. */
+  #withdraw(): void {
+    if (this.#submitted) this.#record.watch('0-0', true).catch(() => {});
+    if (this.#queue !== undefined) this.#context.queues.remove(this.#queue, this.#record.key).catch(() => {});
+  }
+}

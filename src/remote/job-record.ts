@@ -1,0 +1,141 @@
+import type { Redis } from 'ioredis';
+import { readPackageFile } from '../support/package-files.ts';
+import { type Answer, type Message, type Outcome, type Parcel, PREFIX } from './protocol.ts';
+
+/** How long a record, and with it a result and its work, outlives the last coordinator that looked at it. */
+const KEEP_MS = 7 * 24 * 3600 * 1000;
+
+/** What the coordinator sees. */
+export interface JobState {
+  messages: Message[];
+  /** Where to go on reading. Passing it back drops the messages before it. */
+  cursor: string;
+  /** The run that may report. It stays so after its lease ends, until another claims the job. */
+  holder?: string;
+  /** Whether the holder's lease lasts. */
+  held: boolean;
+  /** The name of the last worker that claimed it. */
+  worker?: string;
+  cancel?: 'asked' | 'heard';
+  /** The latest work that a worker put on the git remote. */
+  commit?: string;
+  outcome?: Outcome;
+  /** The outcome of the last run that was handed back. */
+  interrupted?: Outcome;
+}
+
+export interface Claim {
+  parcel: Parcel;
+  /** Work that an earlier worker handed back. */
+  commit?: string;
+  /** How many workers fell silent while they had this job. */
+  losses: number;
+}
+
+export interface Report {
+  holder: string;
+  messages: Message[];
+  /** The requests whose answers it waits for. */
+  awaited: string[];
+  /** Gives up the job: as finished, or for another worker to go on with. */
+  release?: { finished: boolean; outcome: Outcome; commit?: string };
+}
+
+export interface Standing {
+  /** The job has gone to another worker, or nobody wants it any more. Nothing of the report was stored. */
+  lost: boolean;
+  cancelled: boolean;
+  /** Whether a coordinator attends to the job. */
+  watched: boolean;
+  answers: Map<string, Answer>;
+}
+
+/** Lua sends an empty list and an empty table alike. */
+type Texts = Record<string, string>;
+type Scripted = Redis & { jobRecord?: (...args: string[]) => Promise<string> };
+
+/**
+ * The state of one job in Redis. BullMQ delivers a job, perhaps more than once; this record decides which delivery
+ * counts, and carries its messages and its result.
+ */
+export class JobRecord {
+  readonly key: string;
+  readonly #redis: Scripted;
+  readonly #leaseMs: number;
+
+  constructor(redis: Scripted, key: string, leaseMs: number) {
+    if (redis.jobRecord === undefined) {
+      redis.defineCommand('jobRecord', { numberOfKeys: 2, lua: readPackageFile('src/remote/job-record.lua') });
+    }
+    this.key = key;
+    this.#redis = redis;
+    this.#leaseMs = leaseMs;
+  }
+
+  /** Creates the record or takes it over. Gives the answers so far; undefined marks one that was begun. */
+  async submit(parcel: Parcel, channel: string): Promise<Map<string, Answer | undefined>> {
+    const answers = await this.#run<Texts>('submit', { parcel: JSON.stringify(parcel), channel });
+    return new Map(Object.entries(answers).map(([id, answer]) => [id, parse<Answer>(answer)]));
+  }
+
+  /** Says that the coordinator is there, and reads the news. Gives undefined if Redis has lost the record. */
+  async watch(cursor: string, cancel: boolean): Promise<JobState | undefined> {
+    type Json = 'outcome' | 'interrupted';
+    type Stored = Omit<JobState, 'messages' | Json> & { missing?: true; messages: Texts } & {
+      [field in Json]?: string;
+    };
+    const state = await this.#run<Stored>('watch', { cursor, cancel });
+    if (state.missing) return undefined;
+    const messages = Object.values(state.messages).map((message) => JSON.parse(message) as Message);
+    return { ...state, messages, outcome: parse(state.outcome), interrupted: parse(state.interrupted) };
+  }
+
+  /** Without an answer, notes that the request is about to be applied. */
+  async answer(id: string, answer?: Answer): Promise<void> {
+    await this.#run('answer', { id, answer: JSON.stringify(answer) ?? '' });
+  }
+
+  /** Gives undefined if the job is finished, cancelled or held, or if its coordinator is away. */
+  async claim(claimant: { holder: string; worker: string; channel: string }): Promise<Claim | undefined> {
+    const claim = await this.#run<Omit<Claim, 'parcel'> & { parcel?: string }>('claim', claimant);
+    const parcel = parse<Parcel>(claim.parcel);
+    return parcel && { ...claim, parcel };
+  }
+
+  /** Renews the holder's lease and stores its news. */
+  async report({ holder, messages, awaited, release }: Report): Promise<Standing> {
+    const standing = await this.#run<Partial<Omit<Standing, 'answers'>> & { answers?: Texts }>('report', {
+      holder,
+      awaited,
+      messages: messages.map((message) => JSON.stringify(message)),
+      ...release,
+      outcome: JSON.stringify(release?.outcome),
+    });
+    const given = Object.entries(standing.answers ?? {}).filter(([, answer]) => answer !== '');
+    const answers = new Map(given.map(([id, answer]) => [id, JSON.parse(answer) as Answer]));
+    return { lost: false, cancelled: false, watched: false, ...standing, answers };
+  }
+
+  async exists(): Promise<boolean> {
+    return (await this.#redis.exists(this.#name)) === 1;
+  }
+
+  async remove(): Promise<void> {
+    await this.#run('remove', {});
+  }
+
+  get #name(): string {
+    return `${PREFIX}:job:${this.key}`;
+  }
+
+  async #run<T>(operation: string, input: object): Promise<T> {
+    const json = JSON.stringify({ ...input, key: this.key, leaseMs: this.#leaseMs, keepMs: KEEP_MS });
+    return JSON.parse(
+      (await this.#redis.jobRecord?.(this.#name, `${this.#name}:messages`, operation, json)) ?? '',
+    ) as T;
+  }
+}
+
+function parse<T>(json: string | undefined): T | undefined {
+  return json ? (JSON.parse(json) as T) : undefined;
+}

@@ -1,0 +1,39 @@
+import { messageOf } from '../../support/errors.ts';
+import { oneLine } from '../../support/text.ts';
+import type { Claim } from '../job-record.ts';
+import { brokenOutcome, endOf, type Outcome } from '../protocol.ts';
+import type { Tenure } from './tenure.ts';
+import type { Product, Workshop } from './workshop.ts';
+
+/** A job that takes its machine down, as by using up the memory, must not go round all of them for ever. */
+const MOST_LOSSES = 5;
+
+/** Runs a claimed job, and gives its outcome to the coordinator, or hands the job back if it was stopped. */
+export async function serveJob(
+  { key, claim, tenure }: { key: string; claim: Claim; tenure: Tenure },
+  { name, workshop, notice }: { name: string; workshop: Workshop; notice: (text: string) => void },
+): Promise<void> {
+  const { job } = claim.parcel;
+  const label = `${job.kind === 'session' ? 'Session' : 'Gate'} ${oneLine(job.id, 100)}`;
+  notice(`${label}: started`);
+  tenure.begin(job.kind === 'session' ? job.session.idleTimeoutMs : undefined);
+  let product: Product;
+  try {
+    if (claim.losses >= MOST_LOSSES) throw new Error(`${claim.losses} workers fell silent while they ran this job.`);
+    product = await workshop.run(key, claim, tenure);
+  } catch (error) {
+    product = { outcome: brokenOutcome(job, messageOf(error)) };
+  }
+  const { kind } = endOf(product.outcome);
+  const handedBack = kind === 'cancelled';
+  await tenure.end({ commit: product.commit, outcome: signed(product.outcome, name), finished: !handedBack });
+  notice(`${label}: ${tenure.lost ? 'no longer ours, so its result is discarded' : handedBack ? 'handed back' : kind}`);
+}
+
+/** An outage is mended on the machine where it happened. */
+function signed(outcome: Outcome, worker: string): Outcome {
+  const end = endOf(outcome);
+  if (end.kind !== 'outage') return outcome;
+  const named = { ...end, outage: { ...end.outage, message: `On the worker ${worker}: ${end.outage.message}` } };
+  return 'end' in outcome ? { ...outcome, end: named } : named;
+}

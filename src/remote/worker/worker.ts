@@ -1,0 +1,132 @@
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Job } from '../../jobs/job.ts';
+import { packageVersion } from '../../support/package-files.ts';
+import { Bell, within } from '../bell.ts';
+import type { Connection } from '../connection.ts';
+import { JobRecord } from '../job-record.ts';
+import { PREFIX, QUEUED_CHANNEL, scopeKey, tickOf } from '../protocol.ts';
+import { enrol, leave } from '../roster.ts';
+import { Lanes, type Ticket } from './lanes.ts';
+import { serveJob } from './serve-job.ts';
+import { Tenure } from './tenure.ts';
+import type { Workshop } from './workshop.ts';
+
+/** After Redis returns, all leases may have ended. Their holders get this long to renew them. */
+const RENEWAL_GRACE_MS = 1500;
+/** A full worker would wait this long before it takes a job, so that jobs go to the idlest one. */
+const HEAD_START_MS = 30;
+/** How long a stopping worker waits for Redis to return. */
+const FAREWELL_MS = 5000;
+
+export interface WorkerOptions {
+  name: string;
+  /** The most sessions at once, and beside them the most gate runs, so that no gate waits for a session to end. */
+  concurrency: number;
+  leaseMs: number;
+  sandboxProblem: string | undefined;
+  connection: Connection;
+  workshop: Workshop;
+  notice: (text: string) => void;
+}
+
+/** Takes jobs from Redis until it is stopped. */
+export class Worker {
+  readonly #id = randomUUID();
+  readonly #channel = `${PREFIX}:worker:${this.#id}`;
+  readonly #options: WorkerOptions;
+  readonly #jobs = new Map<Tenure, { key: string; kind: Job['kind']; done: Promise<void> }>();
+  readonly #bell = new Bell();
+  #stopping = false;
+  #complaint = '';
+
+  constructor(options: WorkerOptions) {
+    this.#options = options;
+  }
+
+  async connect(): Promise<void> {
+    const onMessage = (wanted: string): void => {
+      if (wanted === '') this.#bell.ring();
+      for (const [tenure, { key }] of this.#jobs) if (key === wanted) tenure.bell.ring();
+    };
+    await this.#options.connection.open([QUEUED_CHANNEL, this.#channel], onMessage, () => this.#enrol());
+  }
+
+  /** Resolves after `signal` aborts, when the jobs are handed back. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { name, leaseMs, sandboxProblem, connection } = this.#options;
+    const lanes = new Lanes(connection.redis, { name, sandboxed: sandboxProblem === undefined, leaseMs });
+    const beat = setInterval(() => void this.#beat().catch(this.#complain), tickOf(leaseMs));
+    // It may be waiting for Redis, so nothing waits for it.
+    void this.#keepTaking(lanes);
+    if (!signal.aborted) await once(signal, 'abort');
+    this.#stopping = true;
+    this.#bell.ring();
+    clearInterval(beat);
+    const jobs = [...this.#jobs].map(([tenure, { done }]) => (tenure.stop(), done));
+    const gone = Promise.allSettled([leave(connection.redis, this.#id), ...jobs]);
+    while ((await within(FAREWELL_MS, gone)) === undefined && connection.steadyMs > 0);
+    await within(FAREWELL_MS, lanes.close());
+  }
+
+  async #keepTaking(lanes: Lanes): Promise<void> {
+    for (; !this.#stopping; await this.#bell.wait(tickOf(this.#options.leaseMs))) {
+      await Promise.all(
+        [this.#fill(lanes, 'command'), this.#fill(lanes, 'session')].map((each) => each.catch(this.#complain)),
+      );
+    }
+  }
+
+  async #fill(lanes: Lanes, kind: Job['kind']): Promise<void> {
+    const { concurrency, leaseMs, connection } = this.#options;
+    while (this.#count(kind) < concurrency) {
+      if (this.#jobs.size > 0) await sleep((HEAD_START_MS * this.#jobs.size) / (2 * concurrency));
+      const ticket = this.#stopping ? undefined : await lanes.take(kind);
+      if (ticket === undefined) return;
+      if (connection.steadyMs < RENEWAL_GRACE_MS) await sleep(RENEWAL_GRACE_MS - connection.steadyMs);
+      if (this.#stopping) return ticket.finish();
+      const record = new JobRecord(connection.redis, ticket.key, leaseMs);
+      const tenure = new Tenure(record, leaseMs);
+      const done = this.#serve(ticket, record, tenure).finally(() => {
+        this.#jobs.delete(tenure);
+        this.#bell.ring();
+      });
+      this.#jobs.set(tenure, { key: ticket.key, kind, done });
+    }
+  }
+
+  /** If the job cannot be claimed now, its coordinator queues it again. */
+  async #serve(ticket: Ticket, record: JobRecord, tenure: Tenure): Promise<void> {
+    try {
+      const claim = await record.claim({ holder: tenure.holder, worker: this.#options.name, channel: this.#channel });
+      if (claim !== undefined) await serveJob({ key: ticket.key, claim, tenure }, this.#options);
+    } catch (error) {
+      this.#complain(error);
+    }
+    await ticket.finish();
+  }
+
+  async #beat(): Promise<void> {
+    const { connection, workshop } = this.#options;
+    if (connection.steadyMs > 0) await this.#enrol();
+    if (connection.steadyMs < RENEWAL_GRACE_MS) return;
+    await workshop.snapshots.prune(async (scope) => (await connection.redis.exists(scopeKey(scope))) === 1);
+  }
+
+  #enrol(): Promise<void> {
+    const { name, concurrency, sandboxProblem, leaseMs, connection } = this.#options;
+    const member = { name, version: packageVersion(), concurrency, running: this.#count('session'), sandboxProblem };
+    return enrol(connection.redis, this.#id, member, leaseMs);
+  }
+
+  #count(kind: Job['kind']): number {
+    return [...this.#jobs.values()].filter((job) => job.kind === kind).length;
+  }
+
+  readonly #complain = (error: unknown): void => {
+    const complaint = `${this.#options.connection.describe(error)}.`;
+    if (complaint !== this.#complaint && !this.#stopping) this.#options.notice(complaint);
+    this.#complaint = complaint;
+  };
+}

@@ -1,0 +1,121 @@
+import { homedir } from 'node:os';
+import { basename, join, relative } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Login } from '../../agent/login.ts';
+import type { SessionSpec } from '../../agent/session.ts';
+import type { TransferRemote } from '../../git/transfer-remote.ts';
+import type { SessionJob, WorkspacePlace } from '../../jobs/job.ts';
+import { LocalExecutor } from '../../jobs/local-executor.ts';
+import { messageOf } from '../../support/errors.ts';
+import { readPackageFile } from '../../support/package-files.ts';
+import { isWithin } from '../../support/paths.ts';
+import type { Claim } from '../job-record.ts';
+import { inputRef, type Outcome, workRef } from '../protocol.ts';
+import { Mirror } from './mirror.ts';
+import { Snapshots } from './snapshots.ts';
+import type { Tenure } from './tenure.ts';
+
+/** The waits between the tries of a transfer. Work that is paid for is worth waiting longer for than a fetch. */
+const FETCH_WAITS_MS = [200, 2000];
+const PUSH_WAITS_MS = [200, 2000, 10_000, 30_000, 60_000];
+
+export interface Product {
+  outcome: Outcome;
+  /** The session's work, if it made any. It is on the git remote. */
+  commit?: string;
+}
+
+/** Runs a job that came from another machine, in this machine's own copy of its place. */
+export class Workshop {
+  readonly snapshots: Snapshots;
+  readonly #folder: string;
+  readonly #remote: TransferRemote;
+  readonly #executor: LocalExecutor;
+  readonly #mirrors = new Map<string, Mirror>();
+  readonly #notice: (text: string) => void;
+
+  constructor(options: { folder: string; remote: TransferRemote; login: Login; notice: (text: string) => void }) {
+    this.snapshots = new Snapshots(join(options.folder, 'snapshots'), options.remote);
+    this.#folder = options.folder;
+    this.#remote = options.remote;
+    this.#executor = new LocalExecutor(options.login);
+    this.#notice = options.notice;
+  }
+
+  async run(key: string, claim: Claim, tenure: Tenure): Promise<Product> {
+    const { job, scope, inputs } = claim.parcel;
+    if (job.kind === 'command') {
+      const place = await this.#localize(job.place, key, claim, tenure);
+      return { outcome: await this.#executor.runCommands({ ...job, place }, tenure.signal) };
+    }
+    if (job.place.kind === 'snapshot') {
+      return this.snapshots.use(scope, inputs[0]?.commit ?? '', async (folder) => ({
+        outcome: await this.#executor.runSession({ ...job, place: { kind: 'snapshot', folder } }, tenure),
+      }));
+    }
+    const place = await this.#localize(job.place, key, claim, tenure);
+    const session = claim.commit === undefined ? job.session : afterHandBack(job.session);
+    const outcome = await this.#executor.runSession({ ...job, place, session } satisfies SessionJob, tenure);
+    const { commit = place.commit } = outcome;
+    if (commit === place.commit) return { outcome };
+    const ref = workRef(scope, key, commit);
+    const kept = `Its work is the commit ${commit} in ${place.repo}.`;
+    const push = (): Promise<void> => this.#remote.push(place.repo, [`+${commit}:${ref}`]);
+    if (tenure.lost) this.#notice(`The job ${job.id} is no longer ours. ${kept}`);
+    else {
+      await retry(push, PUSH_WAITS_MS, tenure.signal).catch((error: unknown) => {
+        throw new Error(`${messageOf(error)} ${kept}`);
+      });
+    }
+    return { outcome, commit };
+  }
+
+  async close(): Promise<void> {
+    await this.#executor.close();
+    await this.snapshots.clear();
+  }
+
+  async #localize<Place extends WorkspacePlace>(
+    place: Place,
+    key: string,
+    claim: Claim,
+    { signal }: Tenure,
+  ): Promise<Place> {
+    const { job, scope, project, home, inputs } = claim.parcel;
+    const mirror =
+      this.#mirrors.get(project) ?? new Mirror(join(this.#folder, project, basename(place.repo)), this.#remote);
+    this.#mirrors.set(project, mirror);
+    const wanted = inputs.map((input) => ({ ...input, ref: inputRef(scope, input.commit) }));
+    const { commit = place.commit } = claim;
+    if (claim.commit !== undefined) wanted.push({ path: '.', commit, ref: workRef(scope, key, commit) });
+    const show = job.kind === 'session' ? place.base.commit : undefined;
+    await retry(() => mirror.update(wanted, show), FETCH_WAITS_MS, signal);
+    const ours = (path: string): string => {
+      if (isWithin(path, place.repo)) return join(mirror.folder, relative(place.repo, path));
+      return isWithin(path, home) ? join(homedir(), relative(home, path)) : path;
+    };
+    const sandbox = { ...place.sandbox, allow_write: place.sandbox.allow_write.map(ours) };
+    const local = { ...place, repo: mirror.folder, commit, sandbox };
+    // This frees the workspaces of a worker that crashed here. Their jobs have moved on, so a failure is not this job's.
+    await this.#executor.recover(local).catch((error: unknown) => this.#notice(messageOf(error)));
+    return local;
+  }
+}
+
+function afterHandBack(session: SessionSpec): SessionSpec {
+  const told = (prompt: string): string =>
+    `${prompt}\n\n${readPackageFile('src/remote/worker/prompts/handed-back.md')}`;
+  const { prompt, resume } = session;
+  return { ...session, prompt: told(prompt), resume: resume && { ...resume, prompt: told(resume.prompt) } };
+}
+
+async function retry(work: () => Promise<void>, [waitMs, ...later]: number[], signal: AbortSignal): Promise<void> {
+  try {
+    await work();
+  } catch (error) {
+    if (waitMs === undefined) throw error;
+    // A job that is being stopped gets one more try, at once.
+    const waited = await sleep(waitMs, true, { signal }).catch(() => false);
+    await retry(work, waited ? later : [], signal);
+  }
+}
