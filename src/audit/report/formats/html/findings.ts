@@ -25,10 +25,6 @@ export function findingLists(report: AuditReport): Markup {
     </div>`;
 }
 
-export function severityBadge(severity: Severity): Markup {
-  return html`<span class="severity ${severity}">${severity === 'informational' ? 'Info' : capitalize(severity)}</span>`;
-}
-
 export function findingLine(finding: Omit<Variant, 'finding_id'>, remark?: string): Markup {
   return html`
     <li>${severityBadge(finding.severity)}
@@ -105,4 +101,8 @@ function row(finding: ReportedFinding | SetAside, compared: boolean, open: boole
 /** Nothing if there is nothing to say. */
 function part(heading: string, kind: string, text: string | null | undefined, more?: Markup): Content {
   return (text || more) && html`<div class="${kind}"><h3>${heading}</h3>${prose(text ?? '')}${more}</div>`;
+}
+
+function severityBadge(severity: Severity): Markup {
+  return html`<span class="severity ${severity}">${severity === 'informational' ? 'Info' : capitalize(severity)}</span>`;
 }

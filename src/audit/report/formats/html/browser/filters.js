@@ -60,8 +60,9 @@ function startFilters(form) {
   });
   document.addEventListener('keydown', (event) => onKey(event, search, visible));
   window.addEventListener('hashchange', followLink);
+  // Not sooner, as the browser takes the focus away when it goes to the fragment itself.
+  window.addEventListener('load', followLink);
   form.hidden = false;
-  followLink();
 }
 
 /**
