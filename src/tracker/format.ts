@@ -62,7 +62,8 @@ function page(bead: Bead | BeadDetail, all: Beads | undefined): string {
     const other = all?.get(id);
     return other === undefined ? id : `${id} (${other.status}) ${other.title}`;
   };
-  const edgeName = (type: string): string => ({ [PARENT_EDGE]: 'Parent', blocks: 'Depends on' })[type] ?? type;
+  const edgeName = (type: string): string =>
+    type === PARENT_EDGE ? 'Parent' : type === 'blocks' ? 'Depends on' : type;
   const facts: [string, string | undefined][] = [
     ['Status', bead.status],
     ['Priority', `P${bead.priority}`],

@@ -138,6 +138,9 @@ function settle(work: () => unknown): PromiseSettledResult<unknown> {
 }
 
 function explainDenial(error: unknown): never {
-  if (!['EACCES', 'EPERM', 'EROFS'].includes(codeOf(error) ?? '')) throw error;
-  throw new UsageError(`Cannot write the tracker: ${messageOf(error)}. Make its folder writable.`);
+  const code = codeOf(error) ?? '';
+  const isFull = code === 'ENOSPC' || code === 'EDQUOT';
+  if (!isFull && !['EACCES', 'EPERM', 'EROFS'].includes(code)) throw error;
+  const fix = isFull ? 'Free some space on its disk' : 'Make its folder writable';
+  throw new UsageError(`Cannot write the tracker: ${messageOf(error)}. ${fix}.`);
 }

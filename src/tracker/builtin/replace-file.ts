@@ -34,16 +34,17 @@ export async function replaceFile(
     fs.rmSync(draft, { force: true });
     const target = open(draft, 'wx');
     writeCopy(source, target, old, splices);
-    const { mtimeNs, size } = fs.fstatSync(target, { bigint: true });
+    const written = fs.fstatSync(target, { bigint: true });
     await sync(target);
     beforeRename();
-    if (stampAt(path) !== stamp) return undefined;
+    // `git clean` can delete the copy and the lock with it, and then the copy's name may be another writer's.
+    if (stampAt(draft) !== stampOf(written) || stampAt(path) !== stamp) return undefined;
     fs.renameSync(draft, path);
     const stats = fs.fstatSync(target, { bigint: true });
     await sync(open(dirname(path), 'r'));
     rescueAppended(source, Number(old.size), path);
     // The stats must describe our bytes only: if another write has slipped in, the next read must see a difference.
-    return Object.assign(stats, { mtimeNs, size });
+    return Object.assign(stats, { mtimeNs: written.mtimeNs, size: written.size });
   } finally {
     fs.rmSync(draft, { force: true });
     // Closing the old file frees its blocks, which nobody need wait for.

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf, UsageError } from '../../support/errors.ts';
@@ -104,7 +105,8 @@ export class Reader {
 
   /** br's export spares us a `show` of every closed bead. It may be stale or missing, so nothing else rests on it. */
   async #readExport(): Promise<Snapshot | undefined> {
-    this.#export = await takeSnapshot(join(this.#program.folder, TRACKER_FILE), this.#export).catch(() => undefined);
+    const path = join(this.#program.folder, TRACKER_FILE);
+    this.#export = existsSync(path) ? await takeSnapshot(path, this.#export).catch(() => undefined) : undefined;
     return this.#export;
   }
 

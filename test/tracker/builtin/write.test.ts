@@ -108,6 +108,14 @@ test('a line that reaches the old file just after the rename is kept', async () 
   expect(stats && stampOf(stats)).not.toBe(stampAt(path));
 });
 
+test('a copy that someone has replaced is not put in place', async () => {
+  const project = makeProject({ git: false, files: { [FILE]: 'old\n' } });
+  const path = project.path(FILE);
+  const beforeRename = () => project.write({ '.beads/.atari-write/issues.jsonl.new': 'half' });
+  expect(await replaceFile(path, { stamp: stampAt(path), splices: [], beforeRename })).toBeUndefined();
+  expect(project.read(FILE)).toBe('old\n');
+});
+
 test('writers in several processes lose nothing, and one claim wins', async () => {
   const { project } = await open(`${beadLine({ id: 'a-1' })}\n`);
   const names = ['p', 'q', 'r', 's'];
