@@ -124,7 +124,8 @@ function isScalar(input: unknown): input is string | number | boolean {
 
 function shown(input: unknown): string {
   if (typeof input !== 'object') return JSON.stringify(oneLine(maskCredentials(String(input as string)), 80));
-  if (!Array.isArray(input)) return input === null ? 'nothing' : 'a mapping (put text that contains ": " in quotes)';
+  if (!Array.isArray(input)) return input === null ? 'nothing' : 'a mapping (put text with ": " or "{" in quotes)';
   const odd: unknown = input.find((item) => !isScalar(item));
-  return odd === undefined ? 'this list' : `a list that holds ${shown(odd)}`;
+  if (Array.isArray(odd)) return 'a list of lists';
+  return odd === undefined ? oneLine(maskCredentials(JSON.stringify(input)), 200) : `a list that holds ${shown(odd)}`;
 }

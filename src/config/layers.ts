@@ -68,6 +68,8 @@ function refuseNearMiss(name: string): void {
   if (!name.startsWith('ATARI_') || VARIABLE_NAMES.includes(name)) return;
   const nearest = nearestName(name, VARIABLE_NAMES) ?? '';
   const allowed = Math.min(2, Math.floor((nearest.length - 'ATARI_'.length) / 5));
-  if (typosBetween(name, nearest) <= allowed)
+  const letters = (word: string): string => word.split('').sort().join('');
+  if (typosBetween(name, nearest) <= allowed || letters(name) === letters(nearest)) {
     throw new UsageError(`Unknown variable ${name}. Did you mean ${nearest}?`);
+  }
 }

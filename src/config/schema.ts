@@ -30,19 +30,31 @@ const REGISTRIES = [
   'static.crates.io',
 ];
 
+/** The forms that the sandbox accepts. It takes neither `*` nor `*.com`. */
+const HOST = /^(localhost|\[[\da-f:.]+\]|(\*\.)?[\w-]+(\.[\w-]+)+)(:\d{1,5})?$/;
+
 const count = integer(0);
 const positive = integer(1);
 const slots = integer(1, 256);
 const usd = decimal(0);
 const path = scalar('a path', (value) => value || undefined);
-const names = field('a list of names', (input) => readList(input)?.flatMap(splitOnCommas));
-const paths = field('a list of paths', (input) => withoutBlanks(readList(input, splitOnCommas)));
+const labels = field('a list of labels', readNames);
+const hosts = field('a list of hosts such as example.com, *.example.com or localhost:8080', (input) =>
+  ifEvery(
+    readNames(input)?.map((host) => host.toLowerCase()),
+    HOST,
+  ),
+);
+const paths = field('a list of paths', (input) => ifEvery(readList(input, splitOnCommas), /\S/));
+const projectPaths = field('a list of paths from the top of the project that stay inside it', (input) =>
+  ifEvery(readList(input, splitOnCommas), /^(?!\/|~\/|(.*\/)?\.\.(\/|$))\S/),
+);
 
 /** A blank command would pass as a gate, so having none must be spelled `[]`. */
 const commands = field(
   'auto, a command, a list of commands, or [] for none',
   (input): 'auto' | string[] | undefined => {
-    const given = input === '' ? undefined : withoutBlanks(readList(input));
+    const given = typeof input === 'string' && input.trim() === '' ? undefined : ifEvery(readList(input), /\S/);
     return given?.length === 1 && given[0]?.toLowerCase() === 'auto' ? 'auto' : given;
   },
 );
@@ -72,12 +84,12 @@ export const configSchema = z.strictObject({
     label: text.prefault(''),
     epic: text.prefault(''),
     unassigned_only: boolean.prefault(false),
-    exclude_labels: names.prefault([]),
+    exclude_labels: labels.prefault([]),
     selection_mode: choice(['top-level', 'global']).prefault('top-level'),
     eager_switch: boolean.prefault(false),
     discovered: choice(['deferred', 'open']).prefault('deferred'),
   }),
-  workspace: section({ branch: text.prefault(''), setup: commands.prefault('auto'), copy: paths.prefault([]) }),
+  workspace: section({ branch: text.prefault(''), setup: commands.prefault('auto'), copy: projectPaths.prefault([]) }),
   verify: section({
     commands: commands.prefault('auto'),
     timeout: duration.prefault('30m'),
@@ -86,7 +98,7 @@ export const configSchema = z.strictObject({
   }),
   sandbox: section({
     enabled: boolean.prefault(true),
-    allow_domains: names.prefault(REGISTRIES),
+    allow_domains: hosts.prefault(REGISTRIES),
     allow_write: paths.prefault([]),
     allow_unix_sockets: boolean.prefault(false),
   }),
@@ -146,8 +158,12 @@ function section<Shape extends Record<string, z.ZodPrefault>>(
   return schema.prefault({} as z.core.util.NoUndefined<z.input<typeof schema>>);
 }
 
-function withoutBlanks(items: string[] | undefined): string[] | undefined {
-  return items?.every((item) => item.trim() !== '') ? items : undefined;
+function readNames(input: unknown): string[] | undefined {
+  return readList(input)?.flatMap(splitOnCommas);
+}
+
+function ifEvery(items: string[] | undefined, pattern: RegExp): string[] | undefined {
+  return items?.every((item) => pattern.test(item)) ? items : undefined;
 }
 
 /** `--model sonnet` or `--model,sonnet`. Quoting is a shell's business, so arguments that need it need a list. */

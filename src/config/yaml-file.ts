@@ -1,4 +1,4 @@
-import { type Document, isAlias, isMap, isScalar, LineCounter, parseDocument, type YAMLError } from 'yaml';
+import { type Document, isAlias, isMap, isScalar } from 'yaml';
 import type * as z from 'zod';
 import { messageOf, UsageError } from '../support/errors.ts';
 import { readUserFile } from '../support/files.ts';
@@ -6,6 +6,7 @@ import { oneLine } from '../support/text.ts';
 import { maskCredentials } from './mask.ts';
 import { nearestName, typosBetween } from './nearest-name.ts';
 import { keysOf, leavesOf } from './schema-keys.ts';
+import { parseYaml } from './yaml-syntax.ts';
 
 export interface YamlFile<T> {
   value: T;
@@ -14,13 +15,6 @@ export interface YamlFile<T> {
   /** `file:line` of a dotted key, for messages. */
   placeOf(key: string): string;
 }
-
-const SYNTAX_ADVICE: Partial<Record<YAMLError['code'], string>> = {
-  TAB_AS_INDENT: 'Indent with spaces, not tabs',
-  MULTIPLE_DOCS: 'A second document starts here; remove the "---" line',
-  BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put text that contains ": " in quotes',
-  TAG_RESOLVE_FAILED: 'Put text that starts with "!" in quotes',
-};
 
 /**
  * Reads a YAML file that a person wrote. A missing file gives undefined; a wrong one throws a `UsageError` with the
@@ -33,23 +27,7 @@ const SYNTAX_ADVICE: Partial<Record<YAMLError['code'], string>> = {
 export function readYamlFile<T>(path: string, schema: z.ZodType<T>, what: string): YamlFile<T> | undefined {
   const source = readUserFile(path, what);
   if (source === undefined) return undefined;
-  const lineCounter = new LineCounter();
-  const placeAt = (offset: number): string => `${path}:${lineCounter.linePos(offset).line}`;
-  const document = parseDocument(source, {
-    schema: 'failsafe',
-    customTags: ['null'],
-    merge: true,
-    lineCounter,
-    // Pretty errors quote the line, which may hold a password. The library's own check of keys is quadratic.
-    prettyErrors: false,
-    uniqueKeys: false,
-    logLevel: 'error',
-  });
-  const fault = document.errors[0] ?? document.warnings.find(({ code }) => code === 'TAG_RESOLVE_FAILED');
-  if (fault) {
-    const advice = SYNTAX_ADVICE[fault.code] ?? oneLine(maskCredentials(fault.message), 200);
-    throw new UsageError(`${placeAt(fault.pos[0])}: this is not valid YAML. ${advice}.`);
-  }
+  const { document, placeAt } = parseYaml(source, path);
   const placeOf = (key: string): string => placeAt(offsetsOf(document, key.split('.'))[0] ?? 0);
   const written = new Map<string, unknown>();
 
@@ -94,8 +72,9 @@ function contentOf(document: Document, path: string): unknown {
   try {
     return document.toJS({ mapAsMap: true });
   } catch (error) {
-    // Aliases are resolved only now.
-    throw new UsageError(`${path}: ${oneLine(messageOf(error), 200)}. Put text that starts with "*" in quotes.`);
+    throw new UsageError(
+      `${path}: cannot expand its aliases (${oneLine(messageOf(error), 200)}). Write the values out.`,
+    );
   }
 }
 

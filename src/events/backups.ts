@@ -1,7 +1,7 @@
 // A rotated log is named `<log>.<UTC time>`, with `.gz` once it is compressed.
 import { readdirSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { codeOf } from '../support/errors.ts';
+import { codeOf, messageOf, UsageError } from '../support/errors.ts';
 
 const STAMP = /^(\d{4}-\d\d-\d\dT\d\d-\d\d-\d\d\.\d{3}Z)(\.gz)?$/;
 
@@ -28,6 +28,6 @@ function namesIn(folder: string): string[] {
     return readdirSync(folder);
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return [];
-    throw error;
+    throw new UsageError(`Cannot read the event log's folder ${folder}: ${messageOf(error)}. Check paths.log.`);
   }
 }

@@ -30,8 +30,10 @@ const SESSION_ENDS: Record<string, string> = {
 
 /** One line with the local time and the bead, safe for a terminal. */
 export function formatEvent(event: AtariEvent): string {
-  const beads = event.bead_id ?? ('bead_ids' in event ? event.bead_ids : undefined) ?? '';
-  return [localTime(event.timestamp), oneLine(String(beads), 80), describeEvent(event)].filter(Boolean).join('  ');
+  const beads = [event.bead_id ?? ('bead_ids' in event ? event.bead_ids : [])]
+    .flat()
+    .filter((id) => typeof id === 'string');
+  return [localTime(event.timestamp), oneLine(beads.join(','), 80), describeEvent(event)].filter(Boolean).join('  ');
 }
 
 /** One line without the time or the bead, safe for a terminal. */
@@ -69,7 +71,7 @@ function sentence(event: AtariEvent): string {
     case 'iteration.end':
       return attemptEnd(event);
     case 'session.start':
-      return `${SESSION_STARTS[event.purpose]} (${event.model})`;
+      return `${SESSION_STARTS[event.purpose]} (${oneLine(event.model)})`;
     case 'session.end':
       return `Session ${SESSION_ENDS[event.end] ?? event.end} (${countOf(event.turns, 'turn')}, ${effort(event)})`;
     case 'session.timeout':

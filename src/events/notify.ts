@@ -92,7 +92,7 @@ function needsPerson(event: AtariEvent): boolean {
     case 'iteration.end':
       return event.result === 'unlanded';
     case 'error':
-      return 'needs_person' in event && event.needs_person === true;
+      return event.needs_person === true;
     case 'drain.stop':
       return event.exit_code === EXIT.budget;
     default:

@@ -1,0 +1,145 @@
+import { spawnSync } from 'node:child_process';
+import { describe, expect, test } from 'vitest';
+import { MANIFEST_PATTERNS, resolveCommands } from '../../src/config/detect.ts';
+import { makeProject } from '../support/fixtures.ts';
+
+const AUTO = { workspace: { setup: 'auto' }, verify: { commands: 'auto' } };
+const VENV = expect.stringContaining('python3 -m venv');
+const PYTEST = ['.venv/bin/python -m pytest'];
+const UNITTEST =
+  'import unittest\nimport calc\nclass T(unittest.TestCase):\n  def test_two(self): self.assertEqual(calc.two, 2)\n';
+
+const detect = (files, config = AUTO) => resolveCommands(makeProject({ git: false, files }).root, config);
+const node = (manifest = {}) => ({
+  'package.json': JSON.stringify({
+    scripts: { test: 'node check.js' },
+    dependencies: { dep: 'file:./dep' },
+    ...manifest,
+  }),
+});
+
+test.each([
+  ['no dependencies', node({ dependencies: {} }), [], ['npm test']],
+  ['npm', { ...node(), 'package-lock.json': '' }, ['npm ci --no-audit --no-fund'], ['npm test']],
+  ['pnpm', { ...node(), 'pnpm-lock.yaml': '' }, ['pnpm install --frozen-lockfile'], ['pnpm test']],
+  [
+    'packageManager',
+    { ...node({ packageManager: 'pnpm@9.0.0' }), 'yarn.lock': '' },
+    ['pnpm install --no-lockfile'],
+    ['pnpm test'],
+  ],
+  ['Yarn 1', { ...node(), 'yarn.lock': '' }, ['yarn install --frozen-lockfile'], ['yarn test']],
+  [
+    'Yarn 4',
+    { ...node({ packageManager: 'yarn@4.1.0' }), 'yarn.lock': '' },
+    ['yarn install --immutable'],
+    ['yarn test'],
+  ],
+  ['Bun', { ...node(), 'bun.lock': '' }, ['bun install --frozen-lockfile'], ['bun run test']],
+  [
+    'quick checks first',
+    node({ dependencies: {}, scripts: { test: 'a', lint: 'b', typecheck: 'c' } }),
+    [],
+    ['npm run typecheck', 'npm run lint', 'npm test'],
+  ],
+  [
+    "npm's placeholder",
+    node({ dependencies: {}, scripts: { test: 'echo "Error: no test specified" && exit 1' } }),
+    [],
+    undefined,
+  ],
+  [
+    'requirements',
+    { 'requirements-dev.txt': 'pytest' },
+    [VENV, '.venv/bin/python -m pip install -q -r requirements-dev.txt pytest'],
+    PYTEST,
+  ],
+  [
+    'a package with extras',
+    { 'pyproject.toml': '[build-system]\n[project.optional-dependencies]\ntest = ["pytest"]' },
+    [VENV, ".venv/bin/python -m pip install -q -e '.[test]' pytest"],
+    PYTEST,
+  ],
+  [
+    'an application',
+    { 'pyproject.toml': `[project]\ndependencies = ["a>1; os_name=='posix'"]` },
+    [VENV, String.raw`.venv/bin/python -m pip install -q 'a>1; os_name=='\''posix'\'''`],
+    undefined,
+  ],
+  [
+    'test functions, which unittest would miss',
+    { 'tests/test_a.py': 'def test_a(): pass' },
+    [VENV, '.venv/bin/python -m pip install -q pytest'],
+    PYTEST,
+  ],
+  [
+    'nested tests, which unittest would miss',
+    { 'tests/unit/test_a.py': UNITTEST },
+    [VENV, '.venv/bin/python -m pip install -q pytest'],
+    PYTEST,
+  ],
+  [
+    'uv',
+    { 'uv.lock': '', 'pyproject.toml': '[dependency-groups]\ntest = ["pytest"]' },
+    ['uv sync --locked --group test'],
+    PYTEST,
+  ],
+  [
+    'Poetry',
+    { 'poetry.lock': '', 'pyproject.toml': '[tool.pytest]' },
+    [expect.stringContaining('poetry install')],
+    PYTEST,
+  ],
+  ['Go', { 'go.mod': '', 'go.sum': '' }, ['go mod download'], ['go build ./...', 'go test ./...']],
+  ['Rust', { 'Cargo.toml': '', 'Cargo.lock': '' }, ['cargo fetch', 'mkdir -p target'], ['cargo test --workspace']],
+  [
+    'two languages, before a Makefile',
+    { ...node({ dependencies: {} }), 'go.mod': '', Makefile: 'test:' },
+    [],
+    ['npm test', 'go build ./...', 'go test ./...'],
+  ],
+  ['a Makefile', { Makefile: 'check test: all\n\t./run' }, [], ['make test']],
+  ['a Makefile without the target', { Makefile: '.PHONY: test\ntest := 1\npretest:' }, [], undefined],
+  ['nothing', {}, [], undefined],
+])('detects %s', (_, files, setup, verify) => {
+  expect(detect(files)).toEqual({ setup, verify });
+});
+
+test('a broken manifest is named, unless nothing needs detecting', () => {
+  const files = { 'package.json': '{' };
+  expect(() => detect(files)).toThrow(/Cannot detect commands from .*package\.json/);
+  expect(detect(files, { workspace: { setup: ['a'] }, verify: { commands: [] } })).toEqual({
+    setup: ['a'],
+    verify: [],
+  });
+});
+
+test('git finds manifests at any depth', () => {
+  const manifests = ['Cargo.lock', 'a/b/package.json', 'requirements/dev.txt'];
+  const project = makeProject({ files: Object.fromEntries([...manifests, 'a/data.json'].map((name) => [name, ''])) });
+  expect(project.git('ls-files', '--', ...MANIFEST_PATTERNS).split('\n')).toEqual(manifests);
+});
+
+describe('run for real, the commands pass, leave nothing to commit, and catch a fault', () => {
+  function check(files, fault) {
+    const project = makeProject({ files: { '.gitignore': 'node_modules\n__pycache__\n', ...files } });
+    const env = { ...project.env, npm_config_offline: 'true', PIP_NO_INDEX: '1' };
+    const run = (commands) =>
+      spawnSync('sh', ['-c', commands.join(' && ')], { cwd: project.root, env, encoding: 'utf8' });
+    const { setup, verify } = resolveCommands(project.root, AUTO);
+    expect(run([...setup, ...verify])).toMatchObject({ status: 0 });
+    expect(project.git('status', '--short')).toBe('');
+    project.write(fault);
+    expect(run(verify).status).toBe(1);
+  }
+
+  test('npm without a lockfile', () => {
+    const dependency = { 'dep/package.json': '{"name": "dep", "version": "1.0.0"}', 'dep/index.js': '' };
+    check({ ...node(), ...dependency, 'check.js': 'require("dep")' }, { 'check.js': 'require("gone")' });
+  });
+
+  const hasVenv = spawnSync('python3', ['-c', 'import ensurepip'], { env: { PATH: '/usr/bin:/bin' } }).status === 0;
+  test.skipIf(!hasVenv)('pip and unittest (needs python3 with venv)', () => {
+    check({ 'requirements.txt': '', 'calc.py': 'two = 2', 'tests/test_calc.py': UNITTEST }, { 'calc.py': 'two = 300' });
+  });
+});
