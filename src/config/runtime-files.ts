@@ -30,7 +30,7 @@ export async function hideRuntimeFiles(root: string, config: Pick<Config, 'paths
  * Adds gitignore patterns to the repository's `info/exclude`, which is never committed. It does nothing outside a
  * repository or in one that cannot be written to: a tidy `git status` is no reason to refuse work.
  */
-export async function excludeFromGit(root: string, patterns: string[]): Promise<void> {
+async function excludeFromGit(root: string, patterns: string[]): Promise<void> {
   if (!existsSync(join(root, '.git'))) return;
   try {
     const file = join(await commonGitFolder(root), 'info', 'exclude');
@@ -46,7 +46,7 @@ export async function excludeFromGit(root: string, patterns: string[]): Promise<
 }
 
 /** The gitignore pattern that matches exactly this path, or none if the path is outside the checkout. */
-export function patternsFor(root: string, path: string): string[] {
+function patternsFor(root: string, path: string): string[] {
   const inside = relative(root, join(realFolder(dirname(path)), basename(path)));
   if (inside === '' || inside === '..' || inside.startsWith('../')) return [];
   return [`/${inside.replace(/[\\*?[ ]/g, '\\$&').replace(/[\r\n]/g, '?')}`];
