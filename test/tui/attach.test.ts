@@ -46,7 +46,7 @@ it('says what to do without a drain, and without a terminal', async () => {
 describe.skipIf(!hasTmux)('the UI (needs tmux)', () => {
   it('shows the state, the workers and what the drain waits for', async () => {
     const { terminal, drain } = await attach();
-    const screen = terminal.screen();
+    const screen = await terminal.shows('Workers');
     expect(screen).toMatch(/● working {2}1 landed · 1 abandoned · 1 backing off · 1 ready.*\$4\.57 of \$20\.00/);
     expect(screen).toMatch(/shop-1 Checkout .* 1\/4/);
     expect(screen).toMatch(/1 shop-3 Round totals.* working +turn 7 +2m\d+s +\$0\.42 +Bash: npm test/);

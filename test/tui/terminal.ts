@@ -116,7 +116,20 @@ export class Terminal {
 
   async #waitFor(what: string, test: (screen: string) => boolean) {
     let screen = '';
-    await until(() => test((screen = this.screen())), 30_000).catch((cause) => {
+    const probe = () => {
+      const capture = this.tmux(
+        'display-message',
+        '-p',
+        '#{alternate_on}#{cursor_x}#{cursor_y}',
+        ';',
+        'capture-pane',
+        '-p',
+      );
+      screen = capture.slice(capture.indexOf('\n') + 1);
+      // On the UI's screen, a cursor that is not at home means that a frame has arrived only in part.
+      return /^(0|100\n)/.test(capture) && test(screen);
+    };
+    await until(probe).catch((cause) => {
       throw new Error(`The screen did not ${what}:\n${screen}`, { cause });
     });
     return screen;

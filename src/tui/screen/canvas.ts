@@ -9,8 +9,8 @@ export interface Size {
 
 export type Draw = (size: Size) => Line[];
 
-/** Makes a terminal that knows it show an update all at once. */
-const SYNCHRONISED = ['\x1b[?2026h', '\x1b[?2026l'];
+/** Around an update, so that a terminal that can will show it all at once. It ends with the cursor at home. */
+const SYNCHRONISED = ['\x1b[?2026h', '\x1b[H\x1b[?2026l'];
 
 /**
  * Puts Ink's frame on the terminal, fills its boxes, and writes only the rows that changed.
