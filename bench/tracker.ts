@@ -11,15 +11,22 @@ const FILE = '.beads/issues.jsonl';
 export default async function (): Promise<Measure[]> {
   const project = new Project();
   try {
-    const queue = async (count: number, runs: number) => {
-      project.setBeads(backlog(count));
-      return medianOf(runs, async () => {
-        const { code, stderr } = await project.run(QUEUE);
-        if (code !== 0) throw new Error(stderr);
-      });
+    const runQueue = async () => {
+      const { code, stderr } = await project.run(QUEUE);
+      if (code !== 0) throw new Error(stderr);
     };
-    const node = await medianOf(15, () => spawnSync(process.execPath, ['-e', '0'], { env: project.env }));
-    const usual = await queue(300, 15);
+    const queue = (count: number, runs: number) => {
+      project.setBeads(backlog(count));
+      return medianOf(runs, runQueue);
+    };
+    // The first runs fill the caches. The rest alternate, so that other load weighs on both alike.
+    await queue(300, 2);
+    const [bare, quick] = [[], []] as [number[], number[]];
+    for (let run = 0; run < 21; run++) {
+      bare.push(await timed(() => spawnSync(process.execPath, ['-e', '0'], { env: project.env })));
+      quick.push(await timed(runQueue));
+    }
+    const [node, usual] = [median(bare), median(quick)];
     const large = await queue(10_000, 5);
     const step = await drainStep(project);
     const huge = await queue(100_000, 3);
