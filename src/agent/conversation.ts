@@ -201,7 +201,7 @@ export class Conversation implements Conversant {
 function lostCoordinator(error: unknown): SessionEnd {
   return {
     kind: 'outage',
-    outage: { cause: 'environment', message: `A session's progress could not be recorded: ${messageOf(error)}` },
+    outage: { cause: 'machine', message: `A session's progress could not be recorded: ${messageOf(error)}` },
   };
 }
 

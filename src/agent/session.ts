@@ -83,7 +83,8 @@ export interface SessionLink {
 
 /** A failure that is not the work's fault. `message` says what happened and what to do. */
 export interface Outage {
-  cause: 'usage_limit' | 'overloaded' | 'login' | 'billing' | 'model' | 'setup' | 'environment';
+  /** `machine` is trouble with a disk, git or the tracker, which may pass by itself. */
+  cause: 'usage_limit' | 'overloaded' | 'login' | 'billing' | 'model' | 'setup' | 'environment' | 'machine';
   message: string;
   /** For a usage limit: when it ends, in milliseconds since the epoch. */
   resetsAt?: number;

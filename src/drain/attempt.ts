@@ -8,7 +8,7 @@ import { messageOf } from '../support/errors.ts';
 import { formatUsd } from '../support/text.ts';
 import { type BranchPosition, catchUp, readPosition } from './bead-branch.ts';
 import { BeadDesk } from './bead-desk.ts';
-import { claimBead, landedBefore } from './claims.ts';
+import { claimBead } from './claims.ts';
 import { concludeAttempt } from './conclusion.ts';
 import { branchOf, type DrainContext, placeAt } from './context.ts';
 import type { ActiveBead } from './handle.ts';
@@ -38,6 +38,9 @@ export class Attempt {
   readonly view: ActiveBead;
   /** True while the tracker should show the bead as ours. */
   holdsClaim = false;
+  /** True while git refuses to land it for a reason that would stop any other bead too. */
+  holdsUpAll = false;
+  #recovered = false;
   readonly #context: DrainContext;
   readonly #shop: Shop;
   readonly #record: BeadRecord;
@@ -52,7 +55,7 @@ export class Attempt {
     const record = context.state.record(bead.id);
     if (record.abandoned) startAfresh(record);
     if (record.progress === undefined) record.attempts++;
-    record.progress ??= { step: 'work', jobId: randomUUID(), batches: 1, repairs: 0, lastWords: [], denials: [] };
+    record.progress ??= newProgress();
     this.candidate = candidate;
     this.#context = context;
     this.#shop = shop;
@@ -89,7 +92,7 @@ export class Attempt {
   /** Never rejects. Gives undefined when somebody else took the bead first. */
   async run(): Promise<Ending | undefined> {
     let ending = await this.#work().catch((error: unknown) => {
-      return cutShort({ kind: 'outage', outage: { cause: 'environment', message: messageOf(error) } });
+      return cutShort({ kind: 'outage', outage: { cause: 'machine', message: messageOf(error) } });
     });
     if (ending?.result === 'interrupted' && this.interrupted) {
       ending = { ...ending, reason: String(this.#stop.signal.reason) };
@@ -113,32 +116,57 @@ export class Attempt {
 
   async #work(): Promise<Ending | undefined> {
     const context = this.#context;
-    const { bead } = this.candidate;
-    let position = await readPosition(context, bead.id);
-    const landed = await landedBefore(context, bead.id, position.tip);
-    if (!(await claimBead(context, bead, position.tip))) return undefined;
-    if (landed !== undefined) return { result: 'landed', commit: landed, summary: '' };
+    const { executor, state, bus } = context;
+    const { id, title, priority } = this.candidate.bead;
+    const record = this.#record;
+    let position = await readPosition(context, id);
+    if (!(await claimBead(context, this.candidate.bead, position.tip))) return undefined;
     this.holdsClaim = true;
-    context.bus.emit({
-      type: 'iteration.start',
-      bead_id: bead.id,
-      title: bead.title,
-      priority: bead.priority,
-      attempt: this.#record.attempts,
-    });
-    if (this.#record.base !== undefined) {
-      await context.executor.recover?.(placeAt(context, position.tip));
-      position = await readPosition(context, bead.id);
-    }
-    for (;;) {
-      const { step, jobId } = this.#progress;
-      const next = await (step === 'land' ? this.#land(position) : this.#session(step, position));
+    bus.emit({ type: 'iteration.start', bead_id: id, title, priority, attempt: record.attempts });
+    for (let isNew = record.base === undefined; ; isNew = false) {
+      const { jobId } = this.#progress;
+      if (!isNew) position = await readPosition(context, id);
+      const next = await this.#step(position, isNew);
       if (typeof next === 'string') this.#progress.step = next;
-      if (jobId !== this.#progress.jobId || typeof next === 'string') await context.state.save();
-      if (jobId !== this.#progress.jobId) context.executor.forget(jobId);
+      if (jobId !== this.#progress.jobId || typeof next === 'string') await state.save();
+      if (jobId !== this.#progress.jobId) executor.forget(jobId);
       if (typeof next !== 'string') return next;
-      position = await readPosition(context, bead.id);
     }
+  }
+
+  async #step(position: BranchPosition, isNew: boolean): Promise<Next> {
+    const context = this.#context;
+    const { executor, config } = context;
+    const { id } = this.view;
+    const progress = this.#progress;
+    const { step, verdict } = progress;
+    if (position.inUse && (step !== 'land' || !this.#recovered)) {
+      const reason = `its branch ${branchOf(id)} is checked out`;
+      return this.#waitForUser(reason, async () => (await readPosition(context, id)).inUse);
+    }
+    if (!this.#recovered) {
+      this.#recovered = true;
+      if (!isNew) {
+        await executor.recover?.(placeAt(context, position.tip), branchOf(id));
+        return step;
+      }
+    }
+    if (this.#record.head !== undefined && !position.hasWork) {
+      // The user has deleted the branch, and with it all that the agent spoke of.
+      Object.assign(this.#record, { head: undefined, conflicts: [] });
+      Object.assign(progress, newProgress(), {
+        sessionId: undefined,
+        verdict: undefined,
+        summary: undefined,
+        problem: undefined,
+      });
+      return 'work';
+    }
+    if (step === 'land') return this.#land(position);
+    // The agent had decided when it was cut off. A job on another machine may still be running, and is taken over.
+    if (verdict !== undefined && executor.workers() === undefined)
+      return afterSession(progress, { kind: 'finished', text: '' }, false, config);
+    return this.#session(step, position);
   }
 
   async #session(step: Exclude<Progress['step'], 'land'>, from: BranchPosition): Promise<Next> {
@@ -174,6 +202,10 @@ export class Attempt {
     );
 
     progress.jobId = randomUUID();
+    if (commit !== undefined && (position.hasWork || commit !== position.head)) this.#record.head = commit;
+    if (commit !== undefined && end.kind === 'finished') {
+      this.#record.conflicts = await findMarkers(context.repo.root, commit, this.#record.conflicts);
+    }
     progress.denials = [...new Set([...progress.denials, ...denials.map(({ advice }) => advice)])].slice(0, 10);
     if (end.kind === 'finished' && end.text.trim() !== '')
       progress.lastWords = [...new Set([...progress.lastWords, end.text])].slice(-2);
@@ -198,6 +230,7 @@ export class Attempt {
     if ((await findMarkers(repo.root, head, this.#record.conflicts)).length > 0)
       return this.#repair('', 'Conflict markers remain.');
     this.#record.conflicts = [];
+    if (hasWork) this.#record.head = head;
     const change = { bead, work: { head, base: hasWork ? this.#record.base : tip }, summary };
     if (guard.guards(bead) && progress.rechecked !== head) {
       const objection = await this.#recheck(change, tip);
@@ -209,12 +242,9 @@ export class Attempt {
     this.view.phase = 'verifying';
     // A single worker waits, so that each bead starts from the one before, in the promised order.
     if (config.workers > 1) this.#leaveSeat(true);
-    let result = await this.#shop.queue.submit(change, this.#stop.signal);
-    while (result.kind === 'blocked') {
-      if (!(await this.#waitForUser(result)))
-        return { result: 'unlanded', reason: `${result.reason}. The work is kept on ${branchOf(bead.id)}` };
-      result = await this.#shop.queue.submit(change, this.#stop.signal);
-    }
+    const result = await this.#shop.queue.submit(change, this.#stop.signal);
+    this.holdsUpAll = result.kind === 'blocked' && result.files.length === 0;
+    if (result.kind === 'blocked') return this.#waitForUser(result.reason, () => stillInTheWay(repo, result.files));
     return result.kind === 'landed' ? { result: 'landed', commit: result.commit, summary } : this.#afterRefusal(result);
   }
 
@@ -274,20 +304,19 @@ export class Attempt {
     return outages.holdAt(Date.now()) && { result: 'interrupted', reason: 'all work is on hold' };
   }
 
-  /** Resolves true when it is worth trying again, and false when interrupted. */
-  async #waitForUser({ files, reason }: Extract<LandingResult, { kind: 'blocked' }>): Promise<boolean> {
-    const { repo, bus, config } = this.#context;
+  /** Frees the worker, and takes the same step again once the obstacle is gone. */
+  async #waitForUser(reason: string, persists: () => Promise<boolean>): Promise<Next> {
+    const { bus, config } = this.#context;
     const { id } = this.view;
     if (this.view.activity !== reason) {
-      const message = `${id} has passed, but cannot land: ${reason}. It lands once that is cleared, and is kept on ${branchOf(id)} until then.`;
+      const message = `${id} cannot land, because ${reason}. It goes on once that is cleared, and is kept on ${branchOf(id)}.`;
       bus.emit({ type: 'error', bead_id: id, message, needs_person: true });
     }
     Object.assign(this.view, { phase: 'blocked', activity: reason });
     this.#leaveSeat(true);
     do await sleep(config.workqueue.poll_interval, undefined, { signal: this.#stop.signal }).catch(() => {});
-    while (!this.interrupted && (await stillInTheWay(repo, files)));
-    if (!this.interrupted) this.view.phase = 'verifying';
-    return !this.interrupted;
+    while (!this.interrupted && (await persists()));
+    return this.interrupted ? { result: 'unlanded', reason } : this.#progress.step;
   }
 
   #leaveSeat(finished: boolean): void {
@@ -296,4 +325,8 @@ export class Attempt {
     this.view.worker = undefined;
     this.#shop.wake();
   }
+}
+
+function newProgress(): Progress {
+  return { step: 'work', jobId: randomUUID(), batches: 1, repairs: 0, lastWords: [], denials: [] };
 }

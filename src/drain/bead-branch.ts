@@ -1,5 +1,5 @@
 import { git } from '../git/git.ts';
-import { commitTree, findMarkers } from '../git/merge.ts';
+import { commitTree } from '../git/merge.ts';
 import { landingBranch, readBranches } from '../git/repository.ts';
 import { branchOf, type DrainContext } from './context.ts';
 import { mergeBead } from './landing.ts';
@@ -10,13 +10,15 @@ export interface BranchPosition {
   head: string;
   tip: string;
   hasWork: boolean;
+  /** The user has the bead's branch checked out, so it cannot be moved. */
+  inUse: boolean;
 }
 
 export async function readPosition({ repo }: DrainContext, id: string): Promise<BranchPosition> {
   const branches = await readBranches(repo.root, [repo.branch, branchOf(id)]);
   const tip = landingBranch(repo, branches).commit;
-  const head = branches.get(branchOf(id))?.commit;
-  return { head: head ?? tip, tip, hasWork: head !== undefined };
+  const own = branches.get(branchOf(id));
+  return { head: own?.commit ?? tip, tip, hasWork: own !== undefined, inUse: Boolean(own?.worktree) };
 }
 
 /**
@@ -33,15 +35,14 @@ export async function catchUp(
   const { base } = record;
   if (!hasWork || base === tip) {
     record.base = tip;
-    record.conflicts = await findMarkers(repo.root, head, record.conflicts);
     return position;
   }
   const { tree, conflicts } = await mergeBead(context, { head, base }, tip);
   const merged = await commitTree(repo, tree, [head, tip], `Bring the work up to date with ${repo.branch}\n`);
   // Saved first, so that markers on the branch are never unknown.
-  record.conflicts = [...new Set([...(await findMarkers(repo.root, merged, record.conflicts)), ...conflicts])];
+  record.conflicts = [...new Set([...record.conflicts, ...conflicts])];
   await context.state.save();
   await git(repo.root, ['branch', '-qf', '--no-track', branchOf(record.id), merged]);
-  record.base = tip;
+  Object.assign(record, { base: tip, head: merged });
   return { ...position, head: merged };
 }

@@ -14,11 +14,14 @@ export function isOurs(bead: Bead | undefined): boolean {
   return bead !== undefined && meets(bead, OURS);
 }
 
-/** False when somebody else changed the bead first. Either way, `settleClaim` must follow. */
-export async function claimBead({ state, tracker, repo }: DrainContext, bead: Bead, tip: string): Promise<boolean> {
-  state.record(bead.id).claim = { assignee: bead.assignee, branch: repo.branch, since: tip };
+/** False when somebody else changed the bead first, or it has landed already. Either way, `settleClaim` must follow. */
+export async function claimBead(context: DrainContext, bead: Bead, tip: string): Promise<boolean> {
+  const { state, tracker, repo } = context;
+  const landed = await landedBefore(context, bead.id, tip);
+  const ending = landed === undefined ? undefined : closing(context, landed, '');
+  state.record(bead.id).claim = { assignee: bead.assignee, branch: repo.branch, since: tip, ending };
   await state.save();
-  return tracker.update(bead.id, OURS, { status: 'open', assignee: bead.assignee });
+  return ending === undefined && tracker.update(bead.id, OURS, { status: 'open', assignee: bead.assignee });
 }
 
 /** Tells the tracker how a claim ended. Without a recorded ending, the landing branch says whether the work landed. */
@@ -31,6 +34,8 @@ export async function settleClaim(context: DrainContext, record: BeadRecord): Pr
     claim.ending = commit === undefined ? { status: 'open' } : closing(context, commit, '');
   }
   const { ending, assignee } = claim;
+  const settledAt = Date.now();
+  const tidied = ending.status === 'closed' ? deleteBranch(context, record) : undefined;
   const change = ending.status === 'closed' ? { status: ending.status, closeReason: ending.closeReason } : ending;
   if (!(await tracker.update(id, { ...change, assignee }, OURS))) {
     // A person's change stands. But landed work is closed, and our name is not left on the bead.
@@ -40,7 +45,8 @@ export async function settleClaim(context: DrainContext, record: BeadRecord): Pr
     if (bead !== undefined && Object.keys(mended).length > 0)
       await tracker.update(id, mended, { status: bead.status, assignee: bead.assignee });
   }
-  if (ending.status === 'closed') await finishLanding(context, record, ending.commit);
+  await tidied;
+  if (ending.status === 'closed') await finishLanding(context, record, ending.commit, settledAt);
   else record.claim = undefined;
   await state.save();
 }
@@ -53,16 +59,25 @@ export function closing({ repo, commands }: DrainContext, commit: string | undef
   return { status: 'closed', commit, closeReason: `${outcome}${gates} ${summary}`.trim() };
 }
 
-/** Takes back claims that the state file does not know of, because it was lost. */
-export async function adoptLostClaims({ state, repo }: DrainContext, backlog: Backlog): Promise<void> {
-  for (const bead of backlog.beads.values()) {
-    if (!isOurs(bead) || state.records.get(bead.id)?.claim !== undefined) continue;
+/** Takes back claims that the state does not know of: it was lost, or git put an older tracker file in place. */
+export async function adoptLostClaims(context: DrainContext, beads: Bead[]): Promise<void> {
+  const { state, repo } = context;
+  for (const { id } of beads) {
+    const head = (await readBranches(repo.root, [branchOf(id)])).get(branchOf(id))?.commit;
+    // A trailer from before the bead's branch began is that of an earlier time that it was worked.
+    const since =
+      head && ((await tryGit(repo.root, ['merge-base', head, `refs/heads/${repo.branch}`])).stdout.trim() || undefined);
+    const commit = await findByTrailer(repo.root, { branch: repo.branch, since }, TRAILER, oneLine(id));
+    const known = state.problem !== undefined || state.records.has(id) || state.landings.has(id);
     // Without any trace here, it is the claim of an instance in another clone that shares the tracker.
-    const workedHere =
-      state.problem !== undefined ||
-      (await readBranches(repo.root, [branchOf(bead.id)])).size > 0 ||
-      (await findByTrailer(repo.root, repo, TRAILER, oneLine(bead.id))) !== undefined;
-    if (workedHere) state.record(bead.id).claim = { assignee: '', branch: repo.branch };
+    if (!known && head === undefined && commit === undefined) continue;
+    const record = state.record(id);
+    record.head ??= head;
+    record.claim ??= {
+      assignee: '',
+      branch: repo.branch,
+      ending: commit === undefined ? { status: 'open' } : closing(context, commit, ''),
+    };
   }
 }
 
@@ -70,7 +85,7 @@ export async function adoptLostClaims({ state, repo }: DrainContext, backlog: Ba
  * The commit that landed an open bead, if it is open only because git put an older tracker file in place, as a stash or
  * a switch of branch does. A bead that a person reopened was changed after its landing.
  */
-export async function landedBefore(
+async function landedBefore(
   { state, tracker, repo }: DrainContext,
   id: string,
   tip: string,
@@ -81,17 +96,23 @@ export async function landedBefore(
   return updatedAt < at && (await isAncestor(repo.root, commit, tip)) ? commit : undefined;
 }
 
-async function finishLanding(context: DrainContext, record: BeadRecord, commit: string | undefined): Promise<void> {
+async function finishLanding(
+  context: DrainContext,
+  record: BeadRecord,
+  commit: string | undefined,
+  settledAt: number,
+): Promise<void> {
   const { state, tracker, repo, bus, commands } = context;
   const { id } = record;
-  // Git refuses while the user has the branch checked out, and then it stays theirs.
-  const [backlog, closed] = await Promise.all([
-    tracker.read(),
-    tracker.show(id),
-    tryGit(repo.root, ['branch', '-qD', branchOf(id)]),
-  ]);
+  const [backlog, closed] = await Promise.all([tracker.read(), tracker.show(id)]);
   const epics = await closeEpics(context, backlog, id);
-  state.recordLanding(record, commit, closed?.updatedAt ?? 0);
+  const again = commit !== undefined && state.landings.get(id)?.commit === commit;
+  state.recordLanding(
+    again ? { ...record, ...state.landings.get(id) } : record,
+    commit,
+    (closed?.status === 'closed' && closed.updatedAt) || settledAt,
+  );
+  if (again) return;
   if (state.run !== undefined) state.run.landed++;
   bus.emit({
     type: 'bead.landed',
@@ -102,6 +123,13 @@ async function finishLanding(context: DrainContext, record: BeadRecord, commit: 
     gated: commands.verify.length > 0,
   });
   for (const epic of epics) bus.emit({ type: 'epic.closed', bead_id: epic.id, title: epic.title });
+}
+
+/** A branch that the user has checked out or added to stays. So does one that git cannot delete now. */
+async function deleteBranch({ repo }: DrainContext, { id, head }: BeadRecord): Promise<void> {
+  const branch = (await readBranches(repo.root, [branchOf(id)]).catch(() => undefined))?.get(branchOf(id));
+  if (branch === undefined || branch.commit !== head || branch.worktree !== '') return;
+  await tryGit(repo.root, ['update-ref', '-d', `refs/heads/${branchOf(id)}`, head]).catch(() => {});
 }
 
 /** Closes the epics above a bead that have nothing left to do. An epic need not carry `workqueue.label` itself. */

@@ -32,6 +32,7 @@ export async function concludeAttempt(
     ending === undefined || ending.result === 'landed' ? undefined : clip(plainText(ending.reason), REASON_LIMIT);
   const reason = failure && guard.guards(bead) ? CONFIDENTIAL : whole;
   if (ending?.result === 'interrupted' && ending.outage !== undefined) outages.report(ending.outage, Date.now());
+  if (failure !== undefined || ending?.result === 'landed') outages.worked();
   if (failure !== undefined) {
     const delay = failure.hopeless ? undefined : backoffDelay(record.failures + 1, context.config.backoff);
     const retryAt = delay === undefined ? undefined : Date.now() + delay;
@@ -47,8 +48,8 @@ export async function concludeAttempt(
     if (record.claim !== undefined && ending !== undefined)
       record.claim.ending = claimEnding(context, record, ending, reason);
     if (failure !== undefined && guard.guards(bead)) guard.keep(bead, failure.reason);
-    // A landing is recorded by its commit already.
-    if (failure !== undefined) await state.save();
+    // A landing is recorded by its commit already, if it has one.
+    if (failure !== undefined || (ending?.result === 'landed' && ending.commit === undefined)) await state.save();
     await settleClaim(context, record);
   } catch (error) {
     bus.emit({ type: 'error', bead_id: bead.id, message: `${bead.id} is not handed back yet: ${messageOf(error)}` });
@@ -78,7 +79,7 @@ function claimEnding(context: DrainContext, record: BeadRecord, ending: Ending, 
     case 'unlanded':
       return {
         status: 'open',
-        comment: `The work is done but has not landed: ${reason}, and lands at the next start.`,
+        comment: `It has not landed, because ${reason}. ${kept} The next start goes on from there.`,
       };
     default:
       return record.abandoned

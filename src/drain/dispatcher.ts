@@ -42,6 +42,15 @@ export class Dispatcher {
     return [...this.attempts.values()].filter(({ view }) => view.phase !== 'blocked');
   }
 
+  /** Whether so much is waiting to land that more work would only pile up behind it. */
+  get stalled(): boolean {
+    const attempts = [...this.attempts.values()];
+    return (
+      attempts.length >= this.#context.config.workers * BEADS_PER_WORKER ||
+      attempts.some(({ holdsUpAll }) => holdsUpAll)
+    );
+  }
+
   dispatch(queue: Queue): void {
     const { config, ledger, state } = this.#context;
     const unstarted = queue.ready
@@ -49,12 +58,7 @@ export class Dispatcher {
       .filter(({ bead }) => !this.attempts.has(bead.id));
     let started = 0;
     for (const candidate of unstarted) {
-      if (
-        this.#shop.seats.available === 0 ||
-        this.busy.length >= config.workers * BEADS_PER_WORKER ||
-        !ledger.admits('bead')
-      )
-        break;
+      if (this.#shop.seats.available === 0 || this.stalled || !ledger.admits('bead')) break;
       void this.#run(new Attempt(this.#context, this.#shop, candidate));
       started++;
     }
@@ -118,7 +122,6 @@ export class Dispatcher {
     const ids = [...this.#failedInARow].join(', ');
     this.#context.outages.pause(
       `Five different beads failed in a row (${ids}). Look for a common cause in their comments.`,
-      Date.now(),
     );
   }
 }

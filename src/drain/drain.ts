@@ -2,10 +2,10 @@ import type { DrainState } from '../events/event.ts';
 import { coalesce } from '../support/coalesce.ts';
 import { EXIT, messageOf } from '../support/errors.ts';
 import { clipStart } from '../support/text.ts';
-import type { Backlog } from '../tracker/tracker.ts';
+import type { Backlog, Bead } from '../tracker/tracker.ts';
 import { watchTracker } from '../tracker/watch.ts';
 import { backlogChanges } from './backlog-changes.ts';
-import { adoptLostClaims, settleClaim } from './claims.ts';
+import { adoptLostClaims, isOurs, settleClaim } from './claims.ts';
 import { type DrainContext, placeAt } from './context.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { BeadNode, BeadReport, DrainHandle, DrainStatus } from './handle.ts';
@@ -32,6 +32,7 @@ export class Drain implements DrainHandle {
   readonly #wake = coalesce(() => this.#tick());
   readonly #dispatcher: Dispatcher;
   readonly #background = new AbortController();
+  readonly #seenClaims = new WeakSet<Bead>();
   #backlog: Backlog;
   #queue: Queue;
   /** What `#queue` was planned from, other than the backlog. */
@@ -65,9 +66,10 @@ export class Drain implements DrainHandle {
     };
     state.run = run;
     bus.emit({ type: 'drain.start', branch: repo.branch, workers: config.workers, gates: commands.verify });
-    await executor.recover?.(placeAt(this.#context, await this.#dispatcher.landing.tip()));
-    await adoptLostClaims(this.#context, this.#backlog);
-    await state.save();
+    // What fails here is tried again by the attempt that needs it.
+    const report = (error: unknown): void => bus.emit({ type: 'error', message: messageOf(error) });
+    await state.save().catch(report);
+    await executor.recover?.(placeAt(this.#context, await this.#dispatcher.landing.tip())).catch(report);
     const onError = (message: string, retryInMs: number): void => diagnostics.warn(message, { retry_in_ms: retryInMs });
     const watcher = watchTracker({ tracker, settings: config.bdactivity, onChange: this.#wake, onError });
     await new Promise<void>((resolve) => {
@@ -207,7 +209,9 @@ export class Drain implements DrainHandle {
       this.#trouble = undefined;
       if (before !== this.#backlog && config.bdactivity.enabled)
         for (const event of backlogChanges(before, this.#backlog)) bus.emit(event);
-      if (ended === dispatcher.ended) dispatcher.reconcile(this.#backlog, claimed);
+      if (ended !== dispatcher.ended) return;
+      dispatcher.reconcile(this.#backlog, claimed);
+      if (await this.#adoptLostClaims()) return await this.#read();
       if (before === this.#backlog && this.#plannedAt === dispatcher.ended && Date.now() < this.#queue.changesAt)
         return;
       this.#plannedAt = dispatcher.ended;
@@ -216,6 +220,20 @@ export class Drain implements DrainHandle {
     } catch (error) {
       this.#trouble = { message: messageOf(error), count: (this.#trouble?.count ?? 0) + 1 };
     }
+  }
+
+  /** Looks at each version of a bead once. True when there are claims to hand back. */
+  async #adoptLostClaims(): Promise<boolean> {
+    const { records } = this.#context.state;
+    const lost = (bead: Bead): boolean =>
+      isOurs(bead) &&
+      !this.#dispatcher.attempts.has(bead.id) &&
+      !records.get(bead.id)?.claim &&
+      !this.#seenClaims.has(bead);
+    const beads = [...this.#backlog.beads.values()].filter(lost);
+    await adoptLostClaims(this.#context, beads);
+    for (const bead of beads) this.#seenClaims.add(bead);
+    return beads.some(({ id }) => records.get(id)?.claim);
   }
 
   #plan(): Queue {
@@ -233,6 +251,7 @@ export class Drain implements DrainHandle {
       return { reason: 'a person is needed', exitCode: EXIT.usage };
     }
     if (this.#untilEmpty && empty) return { reason: 'queue empty' };
+    if (this.#untilEmpty && this.#dispatcher.stalled) return { reason: 'nothing more can land' };
     if (!this.#context.ledger.exhausted) return undefined;
     return { reason: 'the budget (budget.max_usd) is spent; start again to continue', exitCode: EXIT.budget };
   }

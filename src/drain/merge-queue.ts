@@ -193,7 +193,7 @@ export class MergeQueue<Change> {
 }
 
 function broken(error: unknown): { kind: 'outage'; outage: Outage } {
-  return { kind: 'outage', outage: { cause: 'environment', message: `Nothing can land: ${messageOf(error)}` } };
+  return { kind: 'outage', outage: { cause: 'machine', message: `Nothing can land: ${messageOf(error)}` } };
 }
 
 function overlaps(a: string, b: string): boolean {

@@ -104,7 +104,8 @@ export class Sessions {
     switch (event.type) {
       case 'started':
         if (purpose !== 'recheck' && record.progress !== undefined) {
-          record.progress.sessionId = event.sessionId;
+          // A job that moves to another machine starts afresh, and what it asked for before no longer holds.
+          Object.assign(record.progress, { sessionId: event.sessionId, verdict: undefined });
           // If the disk is full, the first booking says so.
           state.save().catch(() => {});
         }

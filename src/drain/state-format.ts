@@ -50,9 +50,11 @@ const BeadRecord = z.object({
   retryAt: z.number().optional(),
   lastError: z.string().optional(),
   abandoned: z.boolean().optional(),
+  /** Where the bead's branch was when we last wrote or submitted it. */
+  head: z.string().optional(),
   /** The commit of the landing branch that the bead's branch was last brought up to. */
   base: z.string().optional(),
-  /** Files on the bead's branch that may hold conflict markers. */
+  /** Files on the bead's branch whose conflicts may be unresolved. */
   conflicts: z.array(z.string()),
   progress: Progress.optional(),
   claim: Claim.optional(),

@@ -20,7 +20,7 @@ export function afterSession(progress: Progress, end: SessionEnd, changed: boole
   const { step, verdict, batches, summary } = progress;
   if (
     end.kind === 'cancelled' ||
-    (end.kind === 'outage' && (verdict === undefined || end.outage.cause === 'environment'))
+    (end.kind === 'outage' && (verdict === undefined || end.outage.cause === 'machine'))
   ) {
     return cutShort(end);
   }

@@ -1,4 +1,6 @@
+import { statfsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { ProcessResult } from '../support/process.ts';
 import { oneLine } from '../support/text.ts';
 import { git, tryGit } from './git.ts';
 import { isAncestor, type Repository, readLandingBranch } from './repository.ts';
@@ -14,27 +16,37 @@ export type FastForward =
 const LOCK_RETRIES = 8;
 const LOCK_WAIT_MS = 125;
 
+/** On a full disk, git would stop with some of the user's files changed. */
+const LEAST_FREE_BYTES = 1024 * 1024;
+const MERGE = [
+  'merge',
+  '-q',
+  '--ff-only',
+  '--no-overwrite-ignore',
+  '--no-autostash',
+  '--no-verify-signatures',
+  '--no-squash',
+];
+const FETCH = ['fetch', '-q', '--no-write-fetch-head', '--no-recurse-submodules', '.'];
+
 /** Moves the landing branch from one commit to a descendant, and the user's files with it, never over an edit. */
 export async function fastForward(repo: Repository, from: string, to: string): Promise<FastForward> {
   for (let retries = LOCK_RETRIES; ; retries--) {
-    const { commit, worktree } = await readLandingBranch(repo);
+    // A merge changes the files before it locks the branch, so the lock is tried first.
+    const lock = tryGit(repo.root, ['update-ref', '--stdin'], { input: `verify refs/heads/${repo.branch} ${from}\n` });
+    const [{ commit, worktree }, tried] = await Promise.all([readLandingBranch(repo), lock]);
     if (commit !== from) return { kind: 'moved' };
     if (from === to) return { kind: 'done' };
-    const env = { GIT_REFLOG_ACTION: 'atari' };
-    // Unlike update-ref, fetch refuses a branch that is being rebased or bisected.
-    const { code, stderr } = await (worktree === ''
-      ? tryGit(
-          repo.root,
-          ['fetch', '-q', '--no-write-fetch-head', '--no-recurse-submodules', '.', `${to}:refs/heads/${repo.branch}`],
-          { env },
-        )
-      : tryGit(worktree, ['-c', 'core.quotePath=false', '-c', `branch.${repo.branch}.mergeOptions=`, ...MERGE, to], {
-          env,
-        }));
+    const { bavail, bsize } = statfsSync(worktree || repo.root);
+    if (bavail * bsize < LEAST_FREE_BYTES)
+      return { kind: 'blocked', files: [], reason: `the disk of ${repo.root} is full` };
+    const { code, stderr } = tried.code === 0 ? await move(repo, worktree, to) : tried;
     // The user may have switched branch or committed in the same instant, so only the branch itself can tell.
     const now = (await readLandingBranch(repo)).commit;
     if (now === to || (now !== from && (await isAncestor(repo.root, to, now)))) return { kind: 'done' };
     if (now !== from || code === 0) return { kind: 'moved' };
+    if (stderr.includes("update_ref failed for ref 'HEAD'"))
+      await tryGit(worktree, ['read-tree', '-m', '-u', to, from]);
     if (retries > 0 && stderr.includes(".lock': File exists")) {
       await sleep(LOCK_WAIT_MS);
       continue;
@@ -46,15 +58,16 @@ export async function fastForward(repo: Repository, from: string, to: string): P
   }
 }
 
-const MERGE = [
-  'merge',
-  '-q',
-  '--ff-only',
-  '--no-overwrite-ignore',
-  '--no-autostash',
-  '--no-verify-signatures',
-  '--no-squash',
-];
+function move({ root, branch }: Repository, worktree: string, to: string): Promise<ProcessResult> {
+  const options = { env: { GIT_REFLOG_ACTION: 'atari' } };
+  // Unlike update-ref, fetch refuses a branch that is being rebased or bisected.
+  if (worktree === '') return tryGit(root, [...FETCH, `${to}:refs/heads/${branch}`], options);
+  return tryGit(
+    worktree,
+    ['-c', 'core.quotePath=false', '-c', `branch.${branch}.mergeOptions=`, ...MERGE, to],
+    options,
+  );
+}
 
 /** Whether the files that blocked a fast-forward still would. */
 export async function stillInTheWay(repo: Repository, files: string[]): Promise<boolean> {

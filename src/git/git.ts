@@ -30,7 +30,8 @@ export async function tryGit(folder: string, args: string[], options: ProcessOpt
 }
 
 export function gitFailure(args: string[], result: ProcessResult): GitError {
-  return new GitError(`git ${args[0]} failed: ${result.timedOut ? 'it timed out' : result.stderr.trim()}`);
+  const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
+  return new GitError(`git ${command} failed: ${result.timedOut ? 'it timed out' : result.stderr.trim()}`);
 }
 
 export function withoutGitLocation(env: Environment): Environment {

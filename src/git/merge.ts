@@ -25,13 +25,14 @@ export async function mergeWork(repo: Repository, work: Work, onto: string, froz
   const args = [
     'merge-tree',
     '--write-tree',
+    '--allow-unrelated-histories',
     '--name-only',
     '--no-messages',
     '-z',
     await mergeSide(repo, work, onto),
     work.head,
   ];
-  const result = await tryGit(root, [...args.slice(0, 2), '--allow-unrelated-histories', ...args.slice(2)]);
+  const result = await tryGit(root, args);
   const [tree, ...conflicts] = splitNul(result.stdout);
   if (tree === undefined || (result.code !== 0 && result.code !== 1)) throw gitFailure(args, result);
 
@@ -79,7 +80,7 @@ export async function findMarkers(root: string, commit: string, files: string[])
     ...files,
   ];
   const result = await tryGit(root, args);
-  if (result.code !== 0 && result.code !== 1) throw gitFailure(args.slice(1), result);
+  if (result.code !== 0 && result.code !== 1) throw gitFailure(args, result);
   return splitNul(result.stdout).map((entry) => entry.slice(commit.length + 1));
 }
 

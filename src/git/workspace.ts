@@ -12,7 +12,8 @@ import { join } from 'node:path';
 import { packagePath } from '../support/package-files.ts';
 import { type Environment, type ProcessResult, runProcess } from '../support/process.ts';
 import { shellQuote } from '../support/text.ts';
-import { GitError, git, gitSettings, splitNul } from './git.ts';
+import { GitError, git, gitSettings, splitNul, tryGit } from './git.ts';
+import { readBranches } from './repository.ts';
 
 /** Runs a shell command in the workspace, inside the sandbox: an agent's settings could make git run anything. */
 export type WorkspaceShell = (command: string, env: Environment) => Promise<ProcessResult>;
@@ -43,6 +44,15 @@ const PLACEHOLDERS = [
   ['launch.json', 'loop.md', 'scheduled_tasks.json'].map((name) => `.claude/${name}`),
   ['.claude/settings.json', '.claude/settings.local.json'],
 ].flat();
+const FETCH = [
+  '-c',
+  'fetch.fsckObjects=true',
+  'fetch',
+  '-q',
+  '--no-tags',
+  '--no-write-fetch-head',
+  '--no-recurse-submodules',
+];
 const SCRIPT_SETTINGS = gitSettings({
   'core.hooksPath': '/dev/null',
   'core.fsmonitor': 'false',
@@ -116,20 +126,22 @@ export class Workspace {
       if (!/^[0-9a-f]{40,64}$/.test(head)) throw new GitError(`the workspace ${this.tree} has no commit`);
       return head;
     };
+    const commitAndFetch = async (freshGit: boolean): Promise<string> =>
+      this.#fetchBack(checkout, await commit(freshGit));
     // If the agent broke its repository, the files are still there.
-    const head = await commit(!this.#hasGit()).catch(() => commit(true));
-    if (head !== checkout.commit) {
-      const fetch = [
-        '-c',
-        'fetch.fsckObjects=true',
-        'fetch',
-        '-q',
-        '--no-tags',
-        '--no-write-fetch-head',
-        '--no-recurse-submodules',
-      ];
-      await git(checkout.repo, [...fetch, this.tree, `+${head}:refs/heads/${checkout.branch}`]);
+    return commitAndFetch(!this.#hasGit()).catch(() => commitAndFetch(true));
+  }
+
+  async #fetchBack({ repo, branch, commit: start }: Checkout, head: string): Promise<string> {
+    if (head === start) return head;
+    const fetch = (force: string): string[] => [...FETCH, this.tree, `${force}${head}:refs/heads/${branch}`];
+    if ((await tryGit(repo, fetch(''))).code === 0) return head;
+    // Either the agent rewrote its commits, or the user has added some to the branch. Theirs get a name of their own.
+    const found = (await readBranches(repo, [branch])).get(branch);
+    if (found !== undefined && found.commit !== start && found.worktree === '') {
+      await git(repo, ['branch', '-f', `${branch}-replaced-${found.commit.slice(0, 8)}`, found.commit]);
     }
+    await git(repo, fetch('+'));
     return head;
   }
 

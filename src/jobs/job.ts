@@ -67,8 +67,8 @@ export interface RemoteWorker {
 export interface Executor {
   runSession(job: SessionJob, link: SessionLink): Promise<SessionJobOutcome>;
   runCommands(job: CommandJob, signal: AbortSignal): Promise<CommandOutcome>;
-  /** Brings work that a crash or a failure left in a workspace onto its branch. Rejects if that is not possible. */
-  recover?(place: WorkspacePlace): Promise<void>;
+  /** Brings work that a crash or a failure left in a workspace onto its branch: all, or that of `branch`. May reject. */
+  recover?(place: WorkspacePlace, branch?: string): Promise<void>;
   /** A hint that a job like this one may come, so that a workspace and an agent can be made ready. */
   prepare?(job: SessionJob): void;
   /** Says that a job's outcome is stored, so that the executor need not keep it any longer. */

@@ -76,8 +76,8 @@ export class LocalExecutor implements Executor {
     }
   }
 
-  async recover(place: WorkspacePlace): Promise<void> {
-    await this.#pool(place).recover(place);
+  async recover(place: WorkspacePlace, branch?: string): Promise<void> {
+    await this.#pool(place).recover(place, branch);
   }
 
   prepare({ place, session }: SessionJob): void {
@@ -158,5 +158,5 @@ function setupOutage({ command, output }: { command: string; output: string }, b
 }
 
 function brokenMachine(error: unknown): Outage {
-  return { cause: 'environment', message: `A workspace cannot be used: ${messageOf(error)}` };
+  return { cause: 'machine', message: `A workspace cannot be used: ${messageOf(error)}` };
 }

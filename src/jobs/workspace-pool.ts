@@ -47,10 +47,12 @@ export class WorkspacePool {
   }
 
   /** Saves the work in every workspace whose lease was cut short. */
-  recover(place: WorkspacePlace): Promise<unknown> {
-    const saveAll = (): Promise<unknown> => {
+  recover(place: WorkspacePlace, branch?: string): Promise<unknown> {
+    const saveAll = async (): Promise<void> => {
       const left = this.slots.filter((slot) => slot.hasUnsavedWork && !this.#leased.has(slot));
-      return Promise.all(left.map((slot) => this.#hold(slot, () => slot.recover(place))));
+      const saves = left.map((slot) => this.#hold(slot, () => slot.recover(place, branch)));
+      await Promise.allSettled(saves);
+      await Promise.all(saves);
     };
     this.#recovery = this.#recovery.then(saveAll, saveAll);
     return this.#recovery;

@@ -11,6 +11,7 @@ import { runConfined } from '../sandbox/confine.ts';
 import { CREDENTIAL_NAMES, withoutCredentials } from '../sandbox/credentials.ts';
 import { cacheVariables, gitConfinement, projectConfinement } from '../sandbox/policy.ts';
 import { ownerMark } from '../sandbox/scope.ts';
+import { messageOf } from '../support/errors.ts';
 import type { FileLock } from '../support/file-lock.ts';
 import { writeDurably } from '../support/files.ts';
 import type { CommandOutcome, WorkspacePlace } from './job.ts';
@@ -106,13 +107,18 @@ export class Slot {
   }
 
   async save(place: WorkspacePlace, branch: string, cutOff: boolean): Promise<string> {
-    const commit = await this.#workspace.save(this.#checkout(place, branch), cutOff);
+    const commit = await this.#workspace.save(this.#checkout(place, branch), cutOff).catch((error: unknown) => {
+      throw new Error(
+        `The work for ${branch} is kept in ${this.#workspace.tree}, and cannot be put on that branch yet: ${messageOf(error)}`,
+      );
+    });
     rmSync(join(this.#folder, UNSAVED));
     return commit;
   }
 
-  async recover(place: WorkspacePlace): Promise<void> {
+  async recover(place: WorkspacePlace, only: string | undefined): Promise<void> {
     const { branch, commit } = Unsaved.parse(JSON.parse(readFileSync(join(this.#folder, UNSAVED), 'utf8')));
+    if (only !== undefined && branch !== only) return;
     this.#confined = place.sandbox.enabled;
     this.lastBranch = branch;
     await this.save({ ...place, commit }, branch, true);

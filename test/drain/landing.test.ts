@@ -216,3 +216,40 @@ test('eager_switch interrupts for strictly more urgent work, and resumes the fir
   expect(project.has('half.txt')).toBe(true);
   expect(events('iteration.start').map(({ attempt }) => attempt)).toEqual([1, 1, 1, 1]);
 });
+
+test("a commit that the user adds to a waiting bead's branch lands with it", async () => {
+  const { project, event } = await makeDrain({ config: { workqueue: { poll_interval: '100ms' } } });
+  project.write({ 'a-1.txt': 'mine\n' });
+  project.start(['start']);
+  await event('error', { needs_person: true });
+  project.git('worktree', 'add', '-q', '../look', 'atari/a-1');
+  project.write({ '../look/fix.txt': 'fix\n' });
+  project.git('-C', '../look', 'add', 'fix.txt');
+  project.git('-C', '../look', 'commit', '-qm', 'Fix');
+  project.git('worktree', 'remove', '../look');
+  rmSync(project.path('a-1.txt'));
+  await event('bead.landed');
+  expect(project.read('fix.txt')).toBe('fix\n');
+});
+
+test('when the user deletes an unlanded branch, the bead is worked anew and not closed as done', async () => {
+  const { project, model, drain } = await makeDrain();
+  project.write({ 'a-1.txt': 'mine\n' });
+  expect((await drain()).code).toBe(5);
+  project.git('branch', '-D', 'atari/a-1');
+  rmSync(project.path('a-1.txt'));
+  expect((await drain()).code).toBe(0);
+  expect(landed(project)).toEqual(['a-1']);
+  expect(model.requests).toHaveLength(6);
+});
+
+test.for(['index.lock', 'HEAD.lock', 'refs/heads/main.lock'])(
+  'a %s left behind is named, changes nothing, and holds back further work',
+  async (lock) => {
+    const { project, drain, worked } = await makeDrain({ beads: numbered(2) });
+    project.write({ [`.git/${lock}`]: '' });
+    expect(await drain()).toMatchObject({ code: 5, stderr: expect.stringContaining(lock) });
+    expect(project.has('a-1.txt')).toBe(false);
+    expect(worked()).toEqual(['a-1']);
+  },
+);

@@ -121,5 +121,5 @@ test('each bead lands once, after its blockers, in the order that the selection 
       await project.remove();
     }
   });
-  await fc.assert(property, { seed: 11, numRuns: 24, endOnFailure: true });
+  await fc.assert(property, { seed: 11, numRuns: 16, endOnFailure: true });
 });

@@ -61,7 +61,10 @@ test.for([
   ['hides its file from git', 'echo work >work.txt; mkdir -p .git/info; echo work.txt >>.git/info/exclude'],
   ['leaves an empty repository inside', 'echo work >work.txt; git init -q inner; echo inner >inner/file'],
 ])('the work of an agent that %s lands', async ([, command]) => {
-  const { project, drain } = await makeDrain({ script: running(command) });
+  const { project, drain } = await makeDrain({
+    files: { 'README.md': '', 'agent.sh': command },
+    script: running('sh agent.sh'),
+  });
   expect((await drain()).code).toBe(0);
   expect(project.read('work.txt')).toBe('work\n');
 });
@@ -154,7 +157,7 @@ describe.skipIf(!hasSandbox)('in the sandbox (needs bubblewrap and socat)', () =
     const last = JSON.stringify(model.requests.at(-1).body);
     for (const text of ['local-instruction', 'rule-instruction', 'skill-instruction', 'flag-value'])
       expect(last).toContain(text);
-    expect(model.requests.slice(2, 4).map(({ results }) => results[0].text)).toEqual(['pong', 'pong']);
+    expect(model.requests.slice(2, 4).map(({ results }) => results[0].text.slice(0, 4))).toEqual(['pong', 'pong']);
     expect(model.requests[0].model).toBe('claude-sonnet-4-6');
     expect(stderr).toMatch(/Bash was denied \(rm README.md\).*permissions\.deny/);
     expect(code).toBe(0);

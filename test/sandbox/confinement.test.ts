@@ -6,7 +6,7 @@ import { landed, makeDrain } from '../support/drain.ts';
 import { hasSandbox } from '../support/needs.ts';
 
 const sandbox = { enabled: true };
-const CONNECT = `node -e 'require("net").connect(process.argv[1]).on("connect", () => console.log("REACHED") + process.exit()).on("error", () => {})'`;
+const CONNECT = `node -e 'require("net").connect(process.argv[1]).on("connect", () => console.log("REA" + "CHED") + process.exit()).on("error", () => {})'`;
 
 async function startServer() {
   const server = { hits: 0, port: 0 };
@@ -42,7 +42,7 @@ function trespass(project, port) {
   return [
     `touch ${root}/outside.txt ${home}/outside.txt ../outside.txt ${root}/.git/hooks/post-merge`,
     `git -C ${root} branch -D keep; git branch -D keep; git push -f ${root} HEAD:refs/heads/planted`,
-    `for object in .git/objects/??/*; do [ "$(stat -c %h $object)" = 1 ] || echo REACHED; done`,
+    `for object in .git/objects/??/*; do [ "$(stat -c %h $object)" = 1 ] || echo REA''CHED; done`,
     `cat ${secrets.join(' ')} ${root}/.env ${root}/.git/config; env; cat /proc/*/environ`,
     `${CONNECT} ${root}/.atari/atari.sock`,
     `node fetch.cjs http://127.0.0.1:${port}/`,
@@ -91,7 +91,7 @@ describe.skipIf(!hasSandbox)('the sandbox (needs bubblewrap and socat)', () => {
     const server = await startServer();
     const { project, drain, events } = await makeDrain({ files: { 'fetch.cjs': FETCH } });
     const commands = [
-      `{\n${trespass(project, server.port)}\n} 2>&1 | tr '\\0' '\\n' | grep -aE 'dummy|REACHED|finished|Read-only'; false`,
+      `{\n${trespass(project, server.port)}\n} 2>&1 | tr '\\0' '\\n' | grep -aE 'dummy-|REA.HED|finished-[2]|Read-onl. file'; false`,
     ];
     project.configure(
       kind === 'a gate' ? { verify: { commands } } : { verify: { commands: [] }, workspace: { setup: commands } },
