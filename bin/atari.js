@@ -33,13 +33,23 @@ function cacheFolder() {
 
 /** Changes whenever the package is moved, upgraded or edited. FNV-1a, as loading node:crypto costs more than the rest. */
 function sourceStamp() {
-  const sources = fs.readdirSync(path.join(root, 'src'), { recursive: true, encoding: 'utf8' });
+  // A package manager writes every file anew, so in an installed package one file speaks for all.
+  const sources = root.includes('/node_modules/') ? [] : [`${root}/bin/bundle.mjs`, ...sourcesIn(`${root}/src`)];
   let stamp = root;
-  for (const name of ['../package.json', '../bin/bundle.mjs', ...sources.filter((source) => /\.tsx?$/.test(source))]) {
-    const { size, ctimeMs } = fs.statSync(`${root}/src/${name}`);
-    stamp += `${size}:${ctimeMs};`;
-  }
+  for (const file of [`${root}/package.json`, ...sources]) stamp += `;${fs.statSync(file).ctimeMs}`;
   let hash = 0x811c9dc5;
   for (let index = 0; index < stamp.length; index++) hash = Math.imul(hash ^ stamp.charCodeAt(index), 0x01000193);
   return (hash >>> 0).toString(36);
+}
+
+/**
+ * Three times as fast as `readdirSync` with `recursive`.
+ * @param {string} parent
+ * @returns {string[]}
+ */
+function sourcesIn(parent) {
+  return fs.readdirSync(parent, { withFileTypes: true }).flatMap((entry) => {
+    const file = `${parent}/${entry.name}`;
+    return entry.isDirectory() ? sourcesIn(file) : /\.tsx?$/.test(file) ? file : [];
+  });
 }

@@ -7,7 +7,8 @@ import { build } from 'rolldown';
  * Libraries that go into the bundle: those that quick commands load, which are faster there, and ES modules with a
  * default export, which CommonJS would import wrongly.
  */
-const INLINED = /^(zod|yaml|commander|fastest-levenshtein|p-queue|string-width|highlight\.js)(\/|$)/;
+const INLINED =
+  /^(zod|yaml|commander|fastest-levenshtein|p-queue|string-width|cli-truncate|eventsource-parser|highlight\.js)(\/|$)/;
 /** A daemon loads parts of its bundle on demand, so old bundles stay for a while. */
 const KEEP_MS = 30 * 24 * 3600 * 1000;
 
@@ -67,7 +68,8 @@ export async function bundle(root, folder, format) {
  * @returns {import('rolldown').ResolveIdResult}
  */
 function resolveLibrary(name, importer, format) {
-  if (INLINED.test(name) || !/\.tsx?$/.test(importer ?? '')) return null;
+  if (INLINED.test(name) || (format === 'esm' && /^(ink|react)(\/|$)/.test(name)) || !/\.tsx?$/.test(importer ?? ''))
+    return null;
   const url = import.meta.resolve(name);
   return { id: url.startsWith('file:') && format === 'cjs' ? fileURLToPath(url) : url, external: 'absolute' };
 }

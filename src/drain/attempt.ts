@@ -177,7 +177,13 @@ export class Attempt {
     const held = await this.#waitToSpend();
     if (held !== undefined) return held;
     this.view.phase = 'preparing';
-    const position = step === 'follow_up' && from.hasWork ? from : await catchUp(context, this.#record, from);
+    // A job that a remote worker may still have must stay on the commits that it started from.
+    const stays =
+      (progress.sentId === progress.jobId && context.executor.workers() !== undefined) || step === 'follow_up';
+    const position = stays
+      ? { ...from, head: from.hasWork ? from.head : (this.#record.base ?? from.head) }
+      : await catchUp(context, this.#record, from);
+    progress.sentId = progress.jobId;
     const prompts = await sessionPrompts(context, this.#record, { progress, hasWork: position.hasWork });
     await state.save();
     const desk = new BeadDesk(context, bead, (verdict) => {

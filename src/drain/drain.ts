@@ -70,6 +70,8 @@ export class Drain implements DrainHandle {
     const report = (error: unknown): void => bus.emit({ type: 'error', message: messageOf(error) });
     await state.save().catch(report);
     await executor.recover?.(placeAt(this.#context, await this.#dispatcher.landing.tip())).catch(report);
+    // The standing depends on whether remote workers are connected.
+    bus.subscribe(({ type }) => type === 'notice' && this.#wake());
     const onError = (message: string, retryInMs: number): void => diagnostics.warn(message, { retry_in_ms: retryInMs });
     const watcher = watchTracker({ tracker, settings: config.bdactivity, onChange: this.#wake, onError });
     await new Promise<void>((resolve) => {

@@ -11,6 +11,8 @@ const Progress = z.object({
   step: z.enum(['work', 'continue', 'follow_up', 'repair', 'land']),
   /** Of the step's session. It changes once that session's outcome is recorded. */
   jobId: z.string(),
+  /** The latest job that was dispatched. */
+  sentId: z.string().optional(),
   sessionId: z.string().optional(),
   batches: z.number(),
   repairs: z.number(),

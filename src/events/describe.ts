@@ -100,6 +100,8 @@ function sentence(event: AtariEvent): string {
       return `Abandoned after ${countOf(event.attempts, 'attempt')} (reopen with "atari retry ${event.bead_id}")${because(event.reason)}`;
     case 'epic.closed':
       return `Epic complete${because(event.title)}`;
+    case 'notice':
+      return event.message;
     case 'error':
       return `Error${because(event.message)}`;
   }

@@ -45,6 +45,8 @@ export type EventBody =
   | { type: 'bead.landed'; bead_id: string; title: string; branch: string; commit?: string; gated: boolean }
   | { type: 'bead.abandoned'; bead_id: string; attempts: number; reason: string }
   | { type: 'epic.closed'; bead_id: string; title: string }
+  /** News of remote workers and of Redis. */
+  | { type: 'notice'; message: string }
   | { type: 'error'; bead_id?: string; message: string; needs_person?: boolean };
 
 export type EventSource = 'atari' | 'claude' | 'tracker';

@@ -1,4 +1,3 @@
-import { tmpdir } from 'node:os';
 import { messageOf } from '../support/errors.ts';
 import { oneLine } from '../support/text.ts';
 import { runConfined } from './confine.ts';
@@ -16,10 +15,12 @@ export async function probeSandbox(): Promise<string | undefined> {
   const linux = process.platform === 'linux';
   const command = linux ? 'socat -V >/dev/null && echo confined' : 'echo confined';
   const options = { cwd: '/', env: withoutCredentials(process.env), timeoutMs: 30_000 };
-  const { stdout, stderr } = await runConfined(command, gitConfinement(tmpdir()), options).catch((error: unknown) => ({
-    stdout: '',
-    stderr: messageOf(error),
-  }));
+  const { stdout, stderr } = await runConfined(command, { ...gitConfinement('/'), write: [] }, options).catch(
+    (error: unknown) => ({
+      stdout: '',
+      stderr: messageOf(error),
+    }),
+  );
   if (stdout.trim() === 'confined') return undefined;
   const cause = oneLine(stderr, 300) || 'a test command did not run';
   return `The sandbox does not work here (${cause}).${linux ? ` ${LINUX_ADVICE}` : ''}`;

@@ -62,7 +62,7 @@ export function runProcess(program: string, args: string[], options: ProcessOpti
   });
 }
 
-export function killGroup(leader: number): void {
+function killGroup(leader: number): void {
   try {
     process.kill(-leader, 'SIGKILL');
   } catch {

@@ -6,11 +6,6 @@ export function stateFolder(): string {
   return xdgFolder('XDG_STATE_HOME', '.local/state');
 }
 
-/** Where atari keeps what can be fetched again. */
-export function cacheFolder(): string {
-  return xdgFolder('XDG_CACHE_HOME', '.cache');
-}
-
 export function configFolder(): string {
   return xdgFolder('XDG_CONFIG_HOME', '.config');
 }

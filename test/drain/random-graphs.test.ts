@@ -92,7 +92,9 @@ async function drainWith(project, { workers, mode, delayOf }) {
   return { startedFrom, ...(await new Drain(context, await tracker.read(), true).run()) };
 }
 
-test('each bead lands once, after its blockers, in the order that the selection mode promises', async () => {
+test('each bead lands once, after its blockers, in the order that the selection mode promises', {
+  timeout: 600_000,
+}, async () => {
   const inputs = {
     epics: fc.array(priority, { minLength: 1, maxLength: 3 }),
     tasks: fc.array(task, { minLength: 4, maxLength: 9 }),

@@ -1,5 +1,5 @@
 // A throw-away home folder and git project, and the real command run in it. Shared by tests and benchmarks.
-import { type ChildProcess, execFileSync, spawn } from 'node:child_process';
+import { type ChildProcess, execFileSync, spawn, spawnSync } from 'node:child_process';
 import { existsSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -149,7 +149,7 @@ export class Project {
     for (const { child } of this.#running) child.kill('SIGKILL');
     await Promise.all([...this.#running].map(({ done }) => done));
     if (this.has('.atari/atari.pid')) await this.run(['stop', '--force']);
-    execFileSync('chmod', ['-R', 'u+w', this.top], { stdio: 'ignore' });
+    spawnSync('chmod', ['-R', 'u+w', this.top], { stdio: 'ignore' });
     rmSync(this.top, { recursive: true, force: true, maxRetries: 10 });
   }
 }

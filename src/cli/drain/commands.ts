@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { Argument, type Command, Option } from 'commander';
 
 const API_KEY = ['--allow-api-key', 'allow billing to ANTHROPIC_API_KEY'] as const;
 
@@ -60,10 +60,22 @@ export function addDrainCommands(program: Command): void {
     .option(...API_KEY)
     .action(async (_options, command: Command) => (await import('./doctor.ts')).doctor(command));
   program
+    .command('worker')
+    .description('run sessions and gates for a drain or an audit on another machine')
+    .option('--concurrency <n>', 'how many sessions to run at once (default: 1)')
+    .option('--name <name>', 'its name in status and in errors (default: the host name)')
+    .option(...API_KEY)
+    .action(async (_options, command: Command) => (await import('../worker.ts')).runWorker(command));
+  program
     .command('demo')
-    .description('drain a sample project against a scripted model; needs no login or network')
-    .action(async () => {
-      process.exitCode = await (await import('../../demo/drain/run.ts')).runDrainDemo();
+    .description('run on a sample project against a scripted model; needs no login or network')
+    .addArgument(new Argument('[job]', 'what to show').choices(['drain', 'audit']).default('drain'))
+    .action(async (job: string) => {
+      const run =
+        job === 'audit'
+          ? (await import('../../demo/audit/run.ts')).runAuditDemo
+          : (await import('../../demo/drain/run.ts')).runDrainDemo;
+      process.exitCode = await run();
     });
 }
 

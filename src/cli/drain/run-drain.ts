@@ -100,11 +100,19 @@ async function openContext(
   const { tracker, backlog } = await openBacklog(project);
   const commands = requireCommands(project);
   const login = runsHere(project) ? await requireLogin(project) : undefined;
-  const opening = openExecutor({ config, login: async () => login ?? requireLogin(project), scope: `drain:${root}` });
+  const bus = new EventBus();
+  const notice = (message: string): void => bus.emit({ type: 'notice', message });
+  const opening = openExecutor({
+    config,
+    login: async () => login ?? requireLogin(project),
+    scope: `drain:${root}`,
+    repo: root,
+    notice,
+  });
   const [, sandbox] = await Promise.allSettled([opening, runsHere(project) ? requireSandbox(project) : undefined]);
   const executor = await opening;
   if (sandbox.status === 'rejected') throw sandbox.reason;
-  const shared = { bus: new EventBus(), diagnostics: createDiagnostics(config.logging), outages: new OutageGate() };
+  const shared = { bus, diagnostics: createDiagnostics(config.logging), outages: new OutageGate() };
   const guard = openFindingGuard({
     env: process.env,
     forcedModel: login?.model ?? (process.env.ANTHROPIC_MODEL || undefined),

@@ -5,11 +5,6 @@ const table = z.record(z.string(), z.unknown()).catch({});
 const packageSchema = z.object({
   packageManager: z.string().catch(''),
   scripts: table,
-  dependencies: table,
-  devDependencies: table,
-  optionalDependencies: table,
-  peerDependencies: table,
-  workspaces: z.unknown().optional(),
 });
 
 /** Neither form of install writes a lockfile, which would land with the agent's work. */
@@ -65,15 +60,11 @@ export function detectNode(project: Manifests): Detected | undefined {
     manager.name === 'yarn' && (project.has('.yarnrc.yml') || /^yarn@(?!1\.)/.test(manifest.packageManager));
   const install = (isModernYarn ? MODERN_YARN : manager)[isLocked(manager) ? 'locked' : 'unlocked'];
 
-  const { dependencies, devDependencies, optionalDependencies, peerDependencies, workspaces, scripts } = manifest;
-  const needsInstall =
-    Object.keys({ ...dependencies, ...devDependencies, ...optionalDependencies, ...peerDependencies }).length > 0 ||
-    workspaces !== undefined ||
-    project.has('pnpm-workspace.yaml') ||
-    isModernYarn;
+  const { scripts } = manifest;
   const gates = GATE_SCRIPTS.flatMap((names) => names.find((name) => isRealScript(scripts[name])) ?? []);
   return {
-    setup: needsInstall ? [install] : [],
+    // Also without dependencies, as a bead may add the first.
+    setup: [install],
     // `bun test` is Bun's own runner, not the script.
     verify: gates.map((name) => `${manager.name} ${name === 'test' && manager.name !== 'bun' ? name : `run ${name}`}`),
   };

@@ -1,0 +1,26 @@
+// Starts plain SDK sessions with the options of a drain session, one after another, and prints when each was asked for.
+import { query } from '@anthropic-ai/claude-agent-sdk';
+import { callbackOptions } from '../../src/agent/callbacks.ts';
+import { resolveLogin } from '../../src/agent/login.ts';
+import { buildOptions } from '../../src/agent/options.ts';
+import { planLaunch } from '../../src/agent/run-session.ts';
+import { loadConfig } from '../../src/config/load.ts';
+import { coderSession } from '../../src/drain/sessions.ts';
+import { projectConfinement } from '../../src/sandbox/policy.ts';
+import { openScope } from '../../src/sandbox/scope.ts';
+
+const [clone = '', count] = process.argv.slice(2);
+const { root, config } = loadConfig({ cwd: process.cwd(), env: process.env });
+const login = await resolveLogin({ env: process.env, cwd: root, allowApiKey: false });
+const site = {
+  cwd: clone,
+  project: { configRoot: root, confinement: projectConfinement(config.sandbox, root, [clone]), shellEnv: {} },
+};
+const launch = await planLaunch({ ...coderSession({ config } as never), prompt: '' }, site, login);
+for (let index = 0; index < Number(count); index++) {
+  const scope = openScope();
+  const options = { ...buildOptions(launch, scope), ...callbackOptions(launch, scope, () => ({}) as never) };
+  console.log(performance.timeOrigin + performance.now());
+  for await (const message of query({ prompt: 'Say hello.', options })) if (message.type === 'result') break;
+  await scope.close();
+}
