@@ -6,7 +6,7 @@ import { UsageError } from '../../support/errors.ts';
 import { packageVersion } from '../../support/package-files.ts';
 import { digest } from '../fingerprint.ts';
 import { plan } from '../pipeline/plan.ts';
-import { Works } from '../pipeline/work.ts';
+import { type Work, Works } from '../pipeline/work.ts';
 import { STAGES } from '../report/report.ts';
 import { Source } from '../source.ts';
 import { promptOf } from '../stages/session.ts';
@@ -78,18 +78,24 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
   return audit;
 }
 
-/** Makes a run's failed work pending again, and sees that it goes on with the code that it began with. */
+/** Opens a stored run again, and sees that it goes on with the code that it began with. */
 export async function resumeRun(store: Store, run: Run): Promise<Audit> {
   const audit = store.load(run);
-  const { works } = audit;
-  const planless = works.of('hunt').length === 0 ? works.of('recon').filter(({ state }) => state === 'done') : [];
-  const again = [...works.all.filter(({ state }) => state === 'failed'), ...planless];
-  for (const work of planless) Object.assign(work, { attempt: work.attempt + 1, attemptUsd: 0 });
-  for (const work of again) Object.assign(work, { state: 'pending', failure: undefined });
-  const { added } = plan(audit);
-  if (works.all.some(({ state }) => state === 'pending')) await restoreSnapshot(store, audit);
-  store.saveWorks(run, [...again, ...added]);
+  const changed = [...reopenFailures(audit), ...plan(audit).added];
+  if (audit.works.all.some(({ state }) => state === 'pending')) await restoreSnapshot(store, audit);
+  store.saveWorks(run, changed);
   return audit;
+}
+
+/** Makes failed works pending again, and gives them. A recon that led to no hunt has failed too. */
+export function reopenFailures({ works }: Audit): Work[] {
+  const planless = works
+    .of('recon')
+    .filter(({ state, result }) => state === 'done' && !result?.tasks.length && works.of('hunt').length === 0);
+  for (const work of planless) Object.assign(work, { attempt: work.attempt + 1, attemptUsd: 0 });
+  const again = [...works.all.filter(({ state }) => state === 'failed'), ...planless];
+  for (const work of again) Object.assign(work, { state: 'pending', failure: undefined });
+  return again;
 }
 
 async function restoreSnapshot(store: Store, { run, ground }: Audit): Promise<void> {
