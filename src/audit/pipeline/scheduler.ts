@@ -110,7 +110,7 @@ export class Scheduler {
         const heldUntil = this.#setbacks.heldUntil();
         if (heldUntil !== undefined) return heldUntil;
         if (busy >= stages[stage].concurrency) break;
-        if (this.running.size >= maxConcurrency || !ledger.admits(stage)) return wakeAt;
+        if (this.running.size >= maxConcurrency || !this.#affords(stage)) return wakeAt;
         const cachedAt = this.#cachedAt.get(stage) ?? Infinity;
         if (cachedAt > clock.now()) {
           if (busy > 0) {
@@ -125,6 +125,24 @@ export class Scheduler {
       }
     }
     return wakeAt;
+  }
+
+  /** A hunt also needs room for checking what it and those before it find, or the budget would buy only claims. */
+  #affords(stage: Stage): boolean {
+    const { audit, ledger } = this.#options;
+    if (stage !== 'hunt' || ledger.limitUsd === 0 || this.running.size === 0) return ledger.admits(stage);
+    const hunts = [...this.running].filter((work) => work.stage === 'hunt').length + 1;
+    const validations = audit.works.pending('validate');
+    const queued = [...validations, ...audit.works.pending('trace')].filter((work) => !this.running.has(work));
+    const owed = [
+      ...queued.map((work) => work.stage),
+      ...Array<Stage>(hunts).fill('validate'),
+      ...Array<Stage>(hunts + validations.length).fill('trace'),
+    ];
+    const reserved = owed.map((kind) => ledger.open(kind));
+    const admitted = ledger.admits(stage);
+    for (const tab of reserved) tab.close(false);
+    return admitted;
   }
 
   async #work(work: Work): Promise<void> {

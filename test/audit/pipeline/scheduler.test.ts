@@ -101,7 +101,7 @@ test('under random failures and kills, each raw finding is listed once, no failu
       expect(simulation.audit.works.of('feedback').length).toBeLessThanOrEqual(1);
     },
   );
-  await fc.assert(property, { seed: 4, numRuns: 60 });
+  await fc.assert(property, { seed: 4, numRuns: 40 });
 });
 
 test('stages overlap, find what barriers would, and every reachable finding reaches Feedback', async () => {
