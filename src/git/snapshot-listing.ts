@@ -1,5 +1,5 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { UsageError } from '../support/errors.ts';
 import type { ProcessOptions } from '../support/process.ts';
 import { git, splitNul, tryGit } from './git.ts';
@@ -12,25 +12,24 @@ export const OFFLINE: ProcessOptions = { env: { GIT_NO_LAZY_FETCH: '1', GIT_ALLO
 export interface Listing {
   /** Relative to the folder. One may be missing by now, or be a folder that cannot be read. */
   paths: string[];
-  inGit: boolean;
+  /** Undefined for a plain folder. */
+  top: string | undefined;
 }
 
-/** The top of the checkout that holds this folder, or undefined for a plain folder. */
+/**
+ * The top of the checkout that holds this folder, or undefined for a plain folder. One that the checkout around it
+ * ignores, as a repository of dotfiles does, is plain.
+ */
 export async function checkoutTop(folder: string): Promise<string | undefined> {
-  const { code, stdout, stderr } = await tryGit(folder, ['rev-parse', '--show-cdup'], OFFLINE);
   // Not --show-toplevel: `core.worktree` can make that any folder on the machine.
-  if (code === 0) return /^(\.\.\/)*\n$/.test(stdout) ? join(folder, stdout.trim(), '.') : undefined;
-  if (stderr.includes('not a git repository')) return undefined;
-  throw new UsageError(`git cannot read ${folder}: ${stderr.trim()}`);
-}
-
-/** A folder that the checkout around it ignores, as a repository of dotfiles does, is a plain one. */
-export async function isInCheckout(folder: string): Promise<boolean> {
-  const top = await checkoutTop(folder);
-  if (top === undefined || top === folder) return top === folder;
-  return (
-    (await git(folder, ['ls-files', '--cached', '--others', '--exclude-standard'], { ...OFFLINE, keepBytes: 1 })) !== ''
-  );
+  const { code, stdout, stderr } = await tryGit(folder, ['rev-parse', '--show-cdup'], OFFLINE);
+  if (code !== 0 && !stderr.includes('not a git repository')) {
+    throw new UsageError(`git cannot read ${folder}: ${stderr.trim()}`);
+  }
+  if (!/^(\.\.\/)*\n$/.test(stdout)) return undefined;
+  const listing = ['ls-files', '--cached', '--others', '--exclude-standard'];
+  const ignored = stdout !== '\n' && (await git(folder, listing, { ...OFFLINE, keepBytes: 2 })) === '';
+  return ignored ? undefined : resolve(folder, stdout.trim());
 }
 
 /**
@@ -43,10 +42,10 @@ export async function listFiles(folder: string): Promise<Listing> {
     if (paths.add(path).size <= FILE_LIMIT) return;
     throw new UsageError(`${folder} has more than the limit of 200,000 files. Audit a part of it with --repo.`);
   };
-  const inGit = await isInCheckout(folder);
-  if (inGit) await listCheckout(folder, '', add);
+  const top = await checkoutTop(folder);
+  if (top !== undefined) await listCheckout(folder, '', add);
   else walk(folder, '', add);
-  return { paths: [...paths].sort(), inGit };
+  return { paths: [...paths].sort(), top };
 }
 
 export function walk(root: string, prefix: string, add: (path: string) => void): void {

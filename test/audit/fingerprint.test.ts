@@ -21,7 +21,9 @@ test('survives moved lines, reformatting, other words and a neighbouring CWE', (
   const reformatted = ['// Moved.', '', 'db.query(', "\t'SELECT * FROM t WHERE id = ' +\r", '\tid,', ')'];
   expect(claim(reformatted, [3, 6]).fingerprint).toBe(fingerprint);
   expect(claim(reformatted, [3, 5]).fingerprint).toBe(fingerprint);
-  expect(claim([FLAW], [1], { title: 'Other', description: 'Words', severity: 'low', cwe: 'CWE-943' }).fingerprint).toBe(fingerprint);
+  expect(
+    claim([FLAW], [1], { title: 'Other', description: 'Words', severity: 'low', cwe: 'CWE-943' }).fingerprint,
+  ).toBe(fingerprint);
 });
 
 test('differs for two bugs in one file, on one line, and in two copies of one line', () => {
@@ -65,7 +67,9 @@ test('an earlier finding is found again at its line, whatever is put around it',
   const property = fc.property(others, others, (above, below) => {
     const source = makeSource({ 'a.js': [...above, `  ${FLAW}`, ...below].join('\r\n') });
     const line = above.length + 1;
-    expect(placeEarlier({ previous }, WHOLE_TREE, source)).toMatchObject([{ stale: false, line_start: line, line_end: line }]);
+    expect(placeEarlier({ previous }, WHOLE_TREE, source)).toMatchObject([
+      { stale: false, line_start: line, line_end: line },
+    ]);
   });
   fc.assert(property, { seed: 5, numRuns: 50 });
 });

@@ -67,7 +67,9 @@ test('takes submodules in, and counts only what changed in them', async () => {
 });
 
 test('compares a subfolder with the merge base, and takes converted line ends as no change', async () => {
-  const project = makeProject({ files: { 'app/crlf.js': 'x\n', 'app/a.js': 'x\n', 'app/gone.js': 'x\n', 'b.js': 'x\n' } });
+  const project = makeProject({
+    files: { 'app/crlf.js': 'x\n', 'app/a.js': 'x\n', 'app/gone.js': 'x\n', 'b.js': 'x\n' },
+  });
   project.git('branch', 'change');
   project.commit('Later on main', { 'app/crlf.js': 'main\n' });
   project.git('switch', '-q', 'change');
@@ -90,7 +92,9 @@ test('refuses more than 5 GB or 200,000 files before it copies anything', async 
   truncateSync(project.path('disk.img'), 6 * 2 ** 30);
   await expect(take(project)).rejects.toThrow('more than the limit of 5 GB');
   const blob = project.git('rev-parse', 'HEAD:README.md');
-  const input = Array.from({ length: 200_000 }, (_, at) => `100644 ${blob}\tz${String(at).padStart(6, '0')}\n`).join('');
+  const input = Array.from({ length: 200_000 }, (_, at) => `100644 ${blob}\tz${String(at).padStart(6, '0')}\n`).join(
+    '',
+  );
   execFileSync('git', ['update-index', '--index-info'], { cwd: project.root, env: project.env, input });
   await expect(take(project)).rejects.toThrow('more than the limit of 200,000 files');
   expect(readdirSync(project.top)).not.toContain('snapshot');
@@ -99,7 +103,10 @@ test('refuses more than 5 GB or 200,000 files before it copies anything', async 
 test("a commit's snapshot and diff obey neither its attributes nor the checkout's filters", async () => {
   const project = makeProject({ files: { 'a.js': 'one\ntwo\nthree\nfour\nfive\n' } });
   const base = project.git('rev-parse', 'HEAD');
-  project.commit('Change', { 'a.js': 'one\nTWO\nthree\nfour\nfive\nsix\n', '.gitattributes': '* -diff export-ignore filter=own\n' });
+  project.commit('Change', {
+    'a.js': 'one\nTWO\nthree\nfour\nfive\nsix\n',
+    '.gitattributes': '* -diff export-ignore filter=own\n',
+  });
   project.git('config', 'filter.own.smudge', 'echo filtered');
   const commit = project.git('rev-parse', 'HEAD');
   const { folder, patches } = await snapshotCommit({ repo: project.root, base, commit }, project.home);

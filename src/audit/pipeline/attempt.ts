@@ -12,6 +12,8 @@ export interface Journal {
   save(works: Work[]): void;
   /** Appends to the transcript of the work's present attempt. */
   log(work: Work, entry: SessionEvent | { type: 'prompt'; text: string } | { type: 'end'; end: SessionEnd }): void;
+  /** What that transcript holds from before a crash. */
+  replay(work: Work): SessionEvent[];
 }
 
 export interface AttemptContext extends Setting {
@@ -35,6 +37,8 @@ export function jobId({ audit: { run } }: Pick<Setting, 'audit'>, work: Work): s
 export async function attempt(work: Work, context: AttemptContext): Promise<SessionEnd> {
   const { audit, source, journal, tab } = context;
   const reading = new Reading(source);
+  // A session on a worker may have outlived the program that started it, and does not repeat its events.
+  for (const event of journal.replay(work)) reading.follow(event);
   const before = { reads: work.reads, searched: work.searched };
   const save = (): void => {
     // What an agent read counts only if something came of it.
@@ -61,7 +65,6 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
   const spend = (usd: number): SessionReply => {
     const ok = tab.book(usd);
     work.costUsd += usd;
-    work.attemptUsd += usd;
     if (usd > 0) save();
     return { ok, text: ok ? '' : 'The budget is spent.' };
   };
@@ -97,7 +100,6 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
 
   // A worker may have finished the job while this program was down, so that only the outcome tells of it.
   let { end } = outcome;
-  if (outcome.costUsd - work.attemptUsd > 1e-9) spend(outcome.costUsd - work.attemptUsd);
   if (end.kind === 'finished') {
     const { ok, text } = answer(end.answer);
     if (!ok) end = { kind: 'no_answer', message: text, lastAnswer: end.answer };

@@ -11,8 +11,8 @@ const SHORTEST_RUN = 3;
 
 /** Follows a session's tool calls, to learn what the agent was really shown. What it says that it read is never used. */
 export class Reading {
-  readonly reads: Read[] = [];
-  readonly searched = new Set<string>();
+  reads: Read[] = [];
+  searched = new Set<string>();
   readonly #source: Source;
   readonly #calls = new Map<string, { tool: string; input: unknown }>();
 
@@ -21,6 +21,7 @@ export class Reading {
   }
 
   follow(event: SessionEvent): void {
+    if (event.type === 'started') [this.reads, this.searched] = [[], new Set()];
     if (event.type === 'tool_use') this.#calls.set(event.id, event);
     if (event.type !== 'tool_result') return;
     const call = this.#calls.get(event.id);

@@ -12,7 +12,7 @@ interface Options {
   wait: boolean;
   stages: Record<Work['stage'], { model: string; max_turns: number }>;
   clock: { now(): number };
-  onNotice(text: string): void;
+  onNotice: (text: string) => void;
 }
 
 /** Decides what follows from a session without an answer: another try, a failed work, a wait, or the end of the run. */
@@ -39,7 +39,6 @@ export class Setbacks {
       return;
     }
     work.attempt++;
-    work.attemptUsd = 0;
     const reason = this.#reasonToFail(work, end);
     if (reason === undefined) return;
     work.state = 'failed';

@@ -33,7 +33,6 @@ const common = z.object({
   /** The attempt that is running, or the next. */
   attempt: z.int(),
   costUsd: z.number(),
-  attemptUsd: z.number(),
   /** Answered in an earlier run. */
   reused: z.boolean(),
   /** Orders answers by their arrival. */
@@ -124,7 +123,7 @@ export class Works {
 }
 
 export function newWork<S extends Stage>(stage: S, key: string): z.infer<typeof common> & { stage: S } {
-  const unspent = { attempt: 1, costUsd: 0, attemptUsd: 0 };
+  const unspent = { attempt: 1, costUsd: 0 };
   return { id: `${stage}-${key}`, stage, state: 'pending', ...unspent, reused: false, reads: [], searched: [] };
 }
 

@@ -38,7 +38,7 @@ export function buildReport(audit: Audit): AuditReport {
     tool_version: run.toolVersion,
     started_at: run.startedAt,
     ended_at: run.endedAt,
-    target: { repo_path: run.repo, commit: run.commit, dirty: run.dirty },
+    target: { repo_path: run.repo, subfolder: run.subfolder, commit: run.commit, dirty: run.dirty },
     scope: run.base
       ? {
           kind: 'diff',

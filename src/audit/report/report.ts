@@ -15,8 +15,11 @@ export interface AuditReport {
   /** ISO 8601 in UTC. `ended_at` is null while the run goes on, and after it was killed. */
   started_at: string;
   ended_at: string | null;
-  /** `commit` is null for a plain folder. `dirty` says that the snapshot held uncommitted work. */
-  target: { repo_path: string; commit: string | null; dirty: boolean };
+  /**
+   * `subfolder` leads from the top of the checkout to the audited folder, and is usually empty. `commit` is null for a
+   * plain folder. `dirty` says that the snapshot held uncommitted work.
+   */
+  target: { repo_path: string; subfolder: string; commit: string | null; dirty: boolean };
   scope: Scope;
   state: RunState;
   /** False when any work failed or is still to do; `incomplete_reasons` then says why, in sentences. */

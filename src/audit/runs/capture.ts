@@ -1,3 +1,4 @@
+import { relative } from 'node:path';
 import { findMergeBase, isInTree, patchOf, readTree, resolveCommit, type Tree } from '../../git/snapshot-changes.ts';
 import { listFiles } from '../../git/snapshot-listing.ts';
 import { takeSnapshot } from '../../git/snapshot.ts';
@@ -10,11 +11,12 @@ import type { Ground, Run } from './run.ts';
 const PATCHED_FILES = 400;
 const PATCH_LIMIT = 30_000;
 
-export type Capture = Pick<Run, 'commit' | 'dirty' | 'base'> & Omit<Ground, 'earlier' | 'focus'>;
+export type Capture = Pick<Run, 'subfolder' | 'commit' | 'dirty' | 'base'> & Omit<Ground, 'earlier' | 'focus'>;
 
 /** Takes the snapshot, and works out how it differs from HEAD and from the merge base with `baseRef`. */
 export async function capture(repo: string, baseRef: string | undefined, folder: string): Promise<Capture> {
-  const { paths, inGit } = await listFiles(repo);
+  const { paths, top } = await listFiles(repo);
+  const inGit = top !== undefined;
   if (baseRef !== undefined && !inGit)
     throw new UsageError(`--base needs a git checkout, and ${repo} is a plain folder.`);
   const commit = inGit ? await resolveCommit(repo, 'HEAD') : undefined;
@@ -48,6 +50,7 @@ export async function capture(repo: string, baseRef: string | undefined, folder:
     await Promise.all(batch.map(addPatch));
   }
   return {
+    subfolder: relative(top ?? repo, repo),
     commit: commit ?? null,
     dirty: dirty || deletedFrom(headTree).length > 0,
     base,

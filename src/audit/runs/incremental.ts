@@ -55,7 +55,7 @@ export function reuseWorks(old: Audit, audit: Omit<Audit, 'works'>, source: Sour
   for (const work of old.works.all) {
     if (work.state === 'done' && !dependencies(work).some((path) => changed.has(path))) {
       const reads = work.reads.filter(({ path }) => !changed.has(path));
-      works.add({ ...work, reused: true, costUsd: 0, attemptUsd: 0, reads });
+      works.add({ ...work, reused: true, costUsd: 0, reads });
     } else if (work.stage === 'hunt') {
       const task = confine(work.task, audit, source);
       const sweep = work.state === 'done' ? [] : work.sweep.filter((path) => source.file(path));

@@ -9,6 +9,7 @@ export const runSchema = z.object({
   uid: z.string(),
   toolVersion: z.string(),
   repo: z.string(),
+  subfolder: z.string(),
   commit: z.string().nullable(),
   dirty: z.boolean(),
   base: z.object({ ref: z.string(), mergeBase: z.string() }).nullable(),

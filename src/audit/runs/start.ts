@@ -31,7 +31,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
   const startedAt = new Date().toISOString();
   const folder = snapshotFolder(store, request.id);
   removeSnapshot(store, request.id);
-  const { commit, dirty, base, ...captured } = await capture(request.repo, baseRef, folder);
+  const { subfolder, commit, dirty, base, ...captured } = await capture(request.repo, baseRef, folder);
   const source = new Source(folder, captured.files);
 
   const history = store.runs(RUNS_SEARCHED, request.repo);
@@ -46,6 +46,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
     ...chosen,
     uid: randomBytes(6).toString('hex'),
     toolVersion: packageVersion(),
+    subfolder,
     commit,
     dirty,
     base,
@@ -92,7 +93,7 @@ export function reopenFailures({ works }: Audit): Work[] {
   const planless = works
     .of('recon')
     .filter(({ state, result }) => state === 'done' && !result?.tasks.length && works.of('hunt').length === 0);
-  for (const work of planless) Object.assign(work, { attempt: work.attempt + 1, attemptUsd: 0 });
+  for (const work of planless) work.attempt++;
   const again = [...works.all.filter(({ state }) => state === 'failed'), ...planless];
   for (const work of again) Object.assign(work, { state: 'pending', failure: undefined });
   return again;

@@ -1,10 +1,12 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, rmSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { SessionEvent } from '../../agent/session.ts';
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { type FileLock, tryFileLock } from '../../support/file-lock.ts';
 import { clip } from '../../support/text.ts';
 import type { Journal } from '../pipeline/attempt.ts';
+import type { Work } from '../pipeline/work.ts';
 import type { Run } from '../runs/run.ts';
 import type { Store } from './store.ts';
 
@@ -58,18 +60,30 @@ export function pruneSnapshots(store: Store): void {
 export function openJournal(store: Store, run: Run): Journal {
   const folder = join(runFolder(store, run.id), 'transcripts');
   mkdirSync(folder, { recursive: true });
+  const pathOf = (work: Work): string => join(folder, `${work.id}.${work.attempt}.jsonl`);
   return {
     save: (works) => store.saveWorks(run, works),
     log(work, entry) {
       const kept = entry.type === 'tool_result' ? { ...entry, text: clip(entry.text, RESULT_LIMIT) } : entry;
       const line = JSON.stringify({ timestamp: new Date().toISOString(), ...kept });
       try {
-        appendFileSync(join(folder, `${work.id}.${work.attempt}.jsonl`), `${line}\n`);
+        appendFileSync(pathOf(work), `${line}\n`);
       } catch (error) {
         throw new UsageError(`Cannot write a transcript: ${messageOf(error)}. Check the disk, then use --resume.`);
       }
     },
+    replay: (work) =>
+      existsSync(pathOf(work)) ? readFileSync(pathOf(work), 'utf8').split('\n').flatMap(parseEvent) : [],
   };
+}
+
+/** A crash may have cut a line short. */
+function parseEvent(line: string): SessionEvent[] {
+  try {
+    return [JSON.parse(line) as SessionEvent];
+  } catch {
+    return [];
+  }
 }
 
 function tryLock(store: Store, id: string): FileLock | undefined {

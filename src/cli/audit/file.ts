@@ -1,4 +1,4 @@
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { fileFindings } from '../../audit/fixes/file.ts';
 import { Filings } from '../../audit/fixes/filing.ts';
 import { buildReport } from '../../audit/report/build.ts';
@@ -28,7 +28,7 @@ export async function file(choice: RunChoice): Promise<void> {
   const { backend, timeout: timeoutMs } = config.tracker;
   const tracker = await openTracker({ root, backend, timeoutMs, env: process.env, create: true });
   const context = {
-    folder: relative(root, run.repo),
+    folder: run.subfolder,
     validate: run.settings.stages.validate,
     scopeNotes: run.scopeNotes,
   };

@@ -1,5 +1,5 @@
 import { describeLogin, type Login, resolveLogin } from '../../agent/login.ts';
-import { isInCheckout } from '../../git/snapshot-listing.ts';
+import { checkoutTop } from '../../git/snapshot-listing.ts';
 import { print } from '../output.ts';
 import { realFolder } from './choose.ts';
 
@@ -9,6 +9,6 @@ export async function authCheck({ repo, allowApiKey }: { repo?: string; allowApi
 
 /** In a plain folder, nothing tells the user's own `.env` from one that came with the code. */
 export async function auditLogin(repo: string | undefined, allowApiKey = false): Promise<Login> {
-  const untrustedFolder = repo && !(await isInCheckout(repo)) ? repo : undefined;
+  const untrustedFolder = repo && !(await checkoutTop(repo)) ? repo : undefined;
   return resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey, untrustedFolder });
 }

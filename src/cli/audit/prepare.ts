@@ -10,7 +10,7 @@ import { dataFolder } from '../../audit/store/folder.ts';
 import { lockRun, pruneSnapshots, runFolder } from '../../audit/store/run-folder.ts';
 import { Store } from '../../audit/store/store.ts';
 import type { Config } from '../../config/schema.ts';
-import { checkoutTop, isInCheckout } from '../../git/snapshot-listing.ts';
+import { checkoutTop } from '../../git/snapshot-listing.ts';
 import { UsageError } from '../../support/errors.ts';
 import type { FileLock } from '../../support/file-lock.ts';
 import { isWithin, landingPath } from '../../support/paths.ts';
@@ -34,8 +34,7 @@ export async function prepare(choices: RunChoices, config: Config): Promise<Prep
   const here = realpathSync.native('.');
   const resumed = choices.resume ? chooseRun(choices) : undefined;
   if (resumed) refuseOtherScope(choices, resumed.run);
-  const repo =
-    resumed?.run.repo ?? choices.repo ?? ((await isInCheckout(here)) ? await checkoutTop(here) : undefined) ?? here;
+  const repo = resumed?.run.repo ?? choices.repo ?? (await checkoutTop(here)) ?? here;
   const settings = choices.settings ?? resumed?.run.settings ?? loadSettings();
   const local = config.executor.redis === '';
   const probing = local ? bashProblem(settings, config) : undefined;

@@ -11,7 +11,8 @@ const REDRAW_MS = 250;
 const LOG_MS = 5000;
 
 export interface Progress {
-  say(text: string): void;
+  /** Prints a line above the display. */
+  say: (text: string) => void;
   close(): void;
 }
 

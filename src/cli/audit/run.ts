@@ -42,7 +42,6 @@ export async function run(flags: RunFlags): Promise<number> {
   note(
     `${choices.resume ? 'Resuming' : 'Starting'} audit ${id}: ${files} in ${repo}${commit ? ` at ${commit.slice(0, 12)}` : ''}`,
   );
-  store.saveRun(Object.assign(audit.run, { state: 'running', stopReason: null, endedAt: null }));
 
   const interrupt = new AbortController();
   for (const signal of SIGNALS) process.on(signal, () => interrupt.abort(128 + constants.signals[signal]));
@@ -62,10 +61,13 @@ export async function run(flags: RunFlags): Promise<number> {
 async function schedule(prepared: Prepared, choices: RunChoices, config: Config, signal: AbortSignal): Promise<Stop> {
   const { store, audit, stages, login } = prepared;
   const { run, ground, works } = audit;
+  let say = note;
   const executor = await openExecutor({
     config,
     login: async () => login ?? auditLogin(run.repo, choices.allowApiKey),
     scope: `audit:${run.uid}`,
+    repo: run.repo,
+    notice: (text) => say(text),
   });
   const spent = works.all.reduce((sum, { costUsd }) => sum + costUsd, 0);
   const scheduler = new Scheduler({
@@ -79,12 +81,14 @@ async function schedule(prepared: Prepared, choices: RunChoices, config: Config,
     journal: openJournal(store, run),
     clock,
     signal,
-    onNotice: (text) => progress.say(text),
+    onNotice: (text) => say(text),
   });
   const progress = showProgress(audit, scheduler.running);
+  say = progress.say;
   try {
+    store.saveRun(Object.assign(run, { state: 'running', stopReason: null, endedAt: null }));
     const stop = await scheduler.run();
-    if (stop.state === 'outage') progress.say(`atari: ${reasonFor(stop, choices)}`);
+    if (stop.state === 'outage') say(`atari: ${reasonFor(stop, choices)}`);
     return stop;
   } finally {
     progress.close();

@@ -235,6 +235,6 @@ test('a journal that cannot be written stops every session and fails the run', a
   const save = () => {
     if (simulation.of('hunt').length > 1) throw new Error('The disk is full.');
   };
-  await expect(simulation.run({ journal: { save, log() {} } })).rejects.toThrow('The disk is full.');
+  await expect(simulation.run({ journal: { save, log() {}, replay: () => [] } })).rejects.toThrow('The disk is full.');
   expect(simulation.sessions.every(({ end }) => end !== undefined)).toBe(true);
 });

@@ -88,7 +88,7 @@ export class Simulation {
       wait: false,
       executor: { runSession: (job, link) => this.#session(job, link), forget() {} } as Partial<Executor> as Executor,
       ledger: new Ledger(options.maxUsd ?? 0, spent),
-      journal: { save: (works) => this.#save(works), log() {} },
+      journal: { save: (works) => this.#save(works), log() {}, replay: () => [] },
       clock,
       signal: interrupt.signal,
       onNotice: (text) => this.notices.push(text),

@@ -12,7 +12,9 @@ function load(text: string) {
 }
 
 test('lays a file over the defaults key by key, and the minor stages follow hunt', () => {
-  const { stages, loops } = load('defaults: {max_turns: 9}\nstages: {hunt: {model: vendor/small}, report: {model: own}}\nloops: {gapfill_iterations: 0}');
+  const { stages, loops } = load(
+    'defaults: {max_turns: 9}\nstages: {hunt: {model: vendor/small}, report: {model: own}}\nloops: {gapfill_iterations: 0}',
+  );
   expect(stages.hunt).toEqual({
     model: 'vendor/small',
     concurrency: 50,
@@ -21,13 +23,23 @@ test('lays a file over the defaults key by key, and the minor stages follow hunt
     permission_mode: 'acceptEdits',
     repair_attempts: 1,
   });
-  expect(stages).toMatchObject({ recon: { max_turns: 60 }, dedupe: { model: 'vendor/small' }, report: { model: 'own' }, trace: { model: 'claude-opus-4-7' } });
+  expect(stages).toMatchObject({
+    recon: { max_turns: 60 },
+    dedupe: { model: 'vendor/small' },
+    report: { model: 'own' },
+    trace: { model: 'claude-opus-4-7' },
+  });
   expect(loops).toEqual({ gapfill_iterations: 0, feedback_iterations: 1 });
 });
 
-test.skipIf(!existsSync(MANUAL))("the manual's sample loads as written, and gives the defaults (needs ../shared)", () => {
-  expect(load(/^defaults:[^]*?(?=^Per-stage fields)/m.exec(readFileSync(MANUAL, 'utf8'))![0])).toEqual(loadSettings());
-});
+test.skipIf(!existsSync(MANUAL))(
+  "the manual's sample loads as written, and gives the defaults (needs ../shared)",
+  () => {
+    expect(load(/^defaults:[^]*?(?=^Per-stage fields)/m.exec(readFileSync(MANUAL, 'utf8'))![0])).toEqual(
+      loadSettings(),
+    );
+  },
+);
 
 test.each([
   '\ufeffstages:\r\n\r\n  hunt:\r\n    tools: [Read]\r\n    concurrency: 3',
@@ -43,7 +55,7 @@ test.each([
   ['stages:\n  hunt:\n    concurrency: 0', ':3: stages.hunt.concurrency must be a whole number from 1 to 256'],
   ['stages:\n  vaildate: {}', 'Did you mean stages.validate?'],
   ['loops:\n  gapfill_iterations: -1', ':2: loops.gapfill_iterations must be'],
-  ['stages: [', 'this is not valid YAML'],
+  ['stages: [', 'stages.yaml:1: '],
   [`# ${'x'.repeat(1024 * 1024)}`, 'larger than the limit of 1 MB'],
 ])('refuses a wrong file by its place (%#)', (text, message) => {
   expect(() => load(text)).toThrow(message);
@@ -62,5 +74,7 @@ test.each([
 });
 
 test('takes two sizes of one open model as different', () => {
-  expect(load('stages: {hunt: {model: "qwen3:8b"}, validate: {model: "qwen3:32b"}}').stages.hunt.model).toBe('qwen3:8b');
+  expect(load('stages: {hunt: {model: "qwen3:8b"}, validate: {model: "qwen3:32b"}}').stages.hunt.model).toBe(
+    'qwen3:8b',
+  );
 });

@@ -39,7 +39,10 @@ test('opens a store and a baseline of format 1', () => {
 test.each([
   ['that is no database', () => Buffer.from('not a database\n'.repeat(100))],
   ['cut short', (bytes: Buffer) => bytes.subarray(0, bytes.length / 2)],
-  ['with a damaged record', (bytes: Buffer) => Buffer.from(bytes.toString('latin1').replaceAll('"stage":', '"stage"#'), 'latin1')],
+  [
+    'with a damaged record',
+    (bytes: Buffer) => Buffer.from(bytes.toString('latin1').replaceAll('"stage":', '"stage"#'), 'latin1'),
+  ],
 ])('a store %s is kept aside and named', async (_name, damage) => {
   const { project, data } = await makeAudit();
   const damaged = readFileSync(placeFixture(data, damage));
