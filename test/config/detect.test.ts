@@ -9,6 +9,7 @@ const PYTEST = ['.venv/bin/python -m pytest'];
 const UNITTEST =
   'import unittest\nimport calc\nclass T(unittest.TestCase):\n  def test_two(self): self.assertEqual(calc.two, 2)\n';
 
+const INSTALL = 'npm install --no-package-lock --no-audit --no-fund';
 const detect = (files, config = AUTO) => resolveCommands(makeProject({ git: false, files }).root, config);
 const node = (manifest = {}) => ({
   'package.json': JSON.stringify({
@@ -19,7 +20,7 @@ const node = (manifest = {}) => ({
 });
 
 test.each([
-  ['no dependencies', node({ dependencies: {} }), [], ['npm test']],
+  ['no dependencies', node({ dependencies: {} }), [INSTALL], ['npm test']],
   ['npm', { ...node(), 'package-lock.json': '' }, ['npm ci --no-audit --no-fund'], ['npm test']],
   ['pnpm', { ...node(), 'pnpm-lock.yaml': '' }, ['pnpm install --frozen-lockfile'], ['pnpm test']],
   [
@@ -39,13 +40,13 @@ test.each([
   [
     'quick checks first',
     node({ dependencies: {}, scripts: { test: 'a', lint: 'b', typecheck: 'c' } }),
-    [],
+    [INSTALL],
     ['npm run typecheck', 'npm run lint', 'npm test'],
   ],
   [
     "npm's placeholder",
     node({ dependencies: {}, scripts: { test: 'echo "Error: no test specified" && exit 1' } }),
-    [],
+    [INSTALL],
     undefined,
   ],
   [
@@ -95,7 +96,7 @@ test.each([
   [
     'two languages, before a Makefile',
     { ...node({ dependencies: {} }), 'go.mod': '', Makefile: 'test:' },
-    [],
+    [INSTALL],
     ['npm test', 'go build ./...', 'go test ./...'],
   ],
   ['a Makefile', { Makefile: 'check test: all\n\t./run' }, [], ['make test']],
