@@ -25,8 +25,18 @@ export function codeOf(finding: Finding): Markup {
     const cited = number >= line_start && number <= line_end;
     return html`<span data-line="${number}"${cited && html` class="cited"`}>${line}\n</span>`;
   });
-  const cut = excerpt.lines.length > MAX_LINES || excerpt.lines.some((line) => line.length > MAX_LINE_LENGTH);
-  return html`${listing(name(place(finding)), lines)}${cut && quote("The hunter's quote, as the code above is cut")}`;
+  // An excerpt of long lines is cut, and may then lack the very code that the finding is about.
+  const cut = !squeeze(shorten(excerpt.lines).join('')).includes(squeeze(evidence));
+  return html`${listing(name(place(finding)), lines)}${cut && quote("The hunter's quote")}`;
+}
+
+function squeeze(code: string): string {
+  return code.replace(/\s+/g, '');
+}
+
+function shorten(lines: string[]): string[] {
+  const shown = lines.slice(0, MAX_LINES).map((line) => clip(line, MAX_LINE_LENGTH));
+  return lines.length > MAX_LINES ? [...shown, '…'] : shown;
 }
 
 function listing(caption: Markup, lines: Markup[]): Markup {
@@ -35,13 +45,11 @@ function listing(caption: Markup, lines: Markup[]): Markup {
 
 /** Highlights the lines together, so that a string or comment can span several, and returns each as HTML of its own. */
 function highlight(lines: string[], file: string): Markup[] {
-  const shown = lines.slice(0, MAX_LINES).map((line) => showControls(clip(line, MAX_LINE_LENGTH)));
-  if (lines.length > MAX_LINES) shown.push('…');
   const ending = basename(file).split('.').at(-1) ?? '';
   const language = hljs.getLanguage(ending) === undefined ? 'plaintext' : ending;
   const open: string[] = [];
   return hljs
-    .highlight(shown.join('\n'), { language, ignoreIllegals: true })
+    .highlight(shorten(lines).map(showControls).join('\n'), { language, ignoreIllegals: true })
     .value.split('\n')
     .map((line) => {
       const reopened = open.join('');
