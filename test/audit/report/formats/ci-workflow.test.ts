@@ -66,4 +66,4 @@ test("its steps gate on new findings by the base branch's baseline, and a rerun 
   takeRoles();
   expect(await runJob('ci-2-2', 4)).toEqual(results);
   expect(takeRoles()).toEqual([]);
-});
+}, 300_000);

@@ -20,13 +20,14 @@ async function audited(setup: Parameters<typeof makeAudit>[0], code = 0, ...args
 }
 
 describe('A12: critical and low findings of one class under `my dir/`', () => {
-  const code = { 'my dir/orders.js': 'query(request.sort);', 'my dir/[admin]/café.js': 'query(settings.table);' };
+  const line = 'query(request.sort);';
+  const files = { 'my dir/orders.js': line, 'my dir/[admin]/café.js': line };
   const hunt = ({ task: { target_files } }) => {
     const [file] = target_files;
-    return found([finding(file, 1, code[file], { severity: file.includes('orders') ? 'critical' : 'low' })]);
+    return found([finding(file, 1, line, { severity: file.includes('orders') ? 'critical' : 'low' })]);
   };
   const sarif = async (...args: string[]) => {
-    const print = await audited({ files: code, parts: { hunt } }, 0, ...args);
+    const print = await audited({ files, parts: { hunt } }, 0, ...args);
     return JSON.parse(await print('sarif'));
   };
   const urisOf = (run) => run.results.map(({ locations }) => locations[0].physicalLocation.artifactLocation.uri);
@@ -36,6 +37,12 @@ describe('A12: critical and low findings of one class under `my dir/`', () => {
     expect(urisOf(run)).toEqual(['my%20dir/orders.js', 'my%20dir/%5Badmin%5D/caf%C3%A9.js']);
     expect(githubSeverities(run)).toEqual(['critical', 'low']);
     expect(run.invocations[0].executionSuccessful).toBe(true);
+  });
+
+  test('an audit of that folder alone names the same paths, in a category of its own', async () => {
+    const [run] = (await sarif('--repo', 'my dir', '--run-id', 'part')).runs;
+    expect(urisOf(run)).toEqual(['my%20dir/orders.js', 'my%20dir/%5Badmin%5D/caf%C3%A9.js']);
+    expect(run.automationDetails.id).toBe('atari-audit/full/my%20dir/part');
   });
 
   test.skipIf(!hasShared)('the SARIF passes the official schema (needs ../shared)', async () => {

@@ -63,7 +63,12 @@ export function makeReport(fields: Partial<AuditReport> = {}): AuditReport {
     tool_version: '0.1.0',
     started_at: '2026-03-04T09:30:00.000Z',
     ended_at: '2026-03-04T09:44:20.000Z',
-    target: { repo_path: '/home/me/storefront', commit: '9fceb02d0ae598e95dc970b74767f19372d61af8', dirty: false },
+    target: {
+      repo_path: '/home/me/storefront',
+      subfolder: '',
+      commit: '9fceb02d0ae598e95dc970b74767f19372d61af8',
+      dirty: false,
+    },
     scope: { kind: 'full', incremental: false },
     state: 'finished',
     complete: true,

@@ -4,7 +4,7 @@ import { countOf } from '../../../../support/text.ts';
 import type { AuditReport, ReportedFinding } from '../../report.ts';
 import { renderJson } from '../json.ts';
 import { CAUSES, failureLabel, headline, place } from '../wording.ts';
-import { message, resultOf, ruleIdOf, ruleOf } from './results.ts';
+import { message, resultOf, ruleIdOf, ruleOf, uriOf } from './results.ts';
 
 /** GitHub refuses an upload past either of these. */
 const MAX_RESULTS = 25_000;
@@ -31,11 +31,11 @@ function logOf(report: AuditReport, findings: ReportedFinding[]): Sarif.Log {
     ...(report.ended_at !== null && { endTimeUtc: report.ended_at }),
     toolExecutionNotifications: notificationsOf(report, report.findings.length - findings.length),
   };
+  // An upload closes the alerts of its category that it does not repeat, so scans of different scopes must not share one.
+  const category = uriOf('atari-audit', report.scope.kind, report.target.subfolder);
   const run: Sarif.Run = {
     tool: { driver: { name: 'atari', version: report.tool_version, rules: [...examples.values()].map(ruleOf) } },
-    // All before the last slash is the category. An upload closes the alerts of its category that it does not repeat,
-    // so a scan of a few changed files must not share one with full scans.
-    automationDetails: { id: `atari-audit/${report.scope.kind}/${encodeURIComponent(report.run_id)}` },
+    automationDetails: { id: `${category}/${encodeURIComponent(report.run_id)}` },
     invocations: [invocation],
     columnKind: 'utf16CodeUnits',
     results: findings.map((finding) => resultOf(finding, report)),

@@ -45,7 +45,7 @@ export function ruleOf(finding: ReportedFinding): Sarif.ReportingDescriptor {
 export function resultOf(finding: ReportedFinding, report: AuditReport): Sarif.Result {
   const { title, description, recommendation, variants } = finding;
   const at = (file: string, region: Sarif.Region): Sarif.PhysicalLocation => ({
-    artifactLocation: { uri: uriOf(file), uriBaseId: '%SRCROOT%' },
+    artifactLocation: { uri: uriOf(report.target.subfolder, file), uriBaseId: '%SRCROOT%' },
     region,
   });
   // The end of a chain is kept, since that is where the flaw is.
@@ -78,8 +78,9 @@ export function message(...paragraphs: (string | null)[]): { text: string } {
   return { text: text.replace(/[\\[\]]/g, '\\$&').replace(/[{}]/g, '$&$&') };
 }
 
-function uriOf(path: string): string {
-  return path.toWellFormed().split('/').map(encodeURIComponent).join('/');
+/** The parts that are not empty, joined as a relative URI. */
+export function uriOf(...parts: string[]): string {
+  return parts.filter(Boolean).join('/').toWellFormed().split('/').map(encodeURIComponent).join('/');
 }
 
 /** Whole lines. Without `endColumn` a region runs to the end of its last line too, but GitHub asks for it. */
