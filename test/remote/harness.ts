@@ -126,3 +126,10 @@ export async function startCoordinator(project, { scope = 'test', env = {} } = {
     },
   };
 }
+
+/** Holds a scripted reply back until the test lets it go. */
+export function latch() {
+  let open = () => {};
+  const opened = new Promise<void>((resolve) => (open = resolve));
+  return { opened, open };
+}

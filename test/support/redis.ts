@@ -5,7 +5,7 @@ import { cpSync, existsSync, mkdirSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { findProgram } from './needs.ts';
-import { type Project, type RunOptions, until } from './project.ts';
+import { type Project, type Running, type RunOptions, until } from './project.ts';
 
 const SERVER = findProgram('redis-server');
 export const hasRedis = SERVER !== undefined;
@@ -32,6 +32,7 @@ export class Cluster {
   readonly #project: Project;
   readonly #options: ClusterOptions;
   readonly #folder: string;
+  readonly #workers: Running[] = [];
   #server: ChildProcess | undefined;
 
   constructor(project: Project, options: ClusterOptions = {}) {
@@ -95,6 +96,7 @@ export class Cluster {
       cwd: home,
       env: { HOME: home, ANTHROPIC_AUTH_TOKEN: `token-of-${name}`, ...env },
     });
+    this.#workers.push(running);
     const says = (text: string) => until(() => running.output.stderr.includes(text));
     await until(() => running.output.stderr.includes('is ready') || running.child.exitCode !== null);
     if (running.child.exitCode !== null) throw new Error(running.output.stderr);
@@ -105,8 +107,10 @@ export class Cluster {
     return this.#project.git('-C', this.remote, 'for-each-ref', '--format=%(refname)').split('\n').filter(Boolean);
   }
 
-  close() {
-    return this.killRedis();
+  async close() {
+    for (const { child } of this.#workers) for (const signal of ['SIGCONT', 'SIGTERM'] as const) child.kill(signal);
+    await Promise.all(this.#workers.map(({ done }) => done));
+    await this.killRedis();
   }
 }
 
