@@ -21,6 +21,8 @@ export async function startBrowser() {
       writeFileSync(file, html);
       const url = pathToFileURL(file).href;
       const page = await browser.newPage({ offline: true, ...options });
+      // The test's own limit applies, which allows for a loaded machine.
+      page.setDefaultTimeout(0);
       const problems: string[] = [];
       page.on('pageerror', (error) => problems.push(error.message));
       page.on('console', (message) => problems.push(message.text()));

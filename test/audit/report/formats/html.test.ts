@@ -1,6 +1,7 @@
 import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { renderHtml } from '../../../../src/audit/report/formats/html/page.ts';
+import { until } from '../../../support/project.ts';
 import { hasChromium, startBrowser } from './browser.ts';
 import {
   HOSTILE,
@@ -163,7 +164,8 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
     const { page, problems } = await browser.open(renderHtml(makeReport()).replace('<footer>', injected));
     onTestFinished(() => page.close());
     expect(await page.title()).toBe('1 finding · storefront');
-    await expect.poll(() => problems.filter((text) => text.includes('Content Security Policy')).length).toBe(2);
+    await until(() => problems.length >= 2);
+    expect(problems.filter((text) => text.includes('Content Security Policy'))).toHaveLength(2);
   });
 
   test.each(['light', 'dark'])('fits a narrow screen in %s', async (colorScheme) => {

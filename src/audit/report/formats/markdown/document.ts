@@ -1,4 +1,4 @@
-import { formatUsd } from '../../../../support/text.ts';
+import { countOf, formatUsd } from '../../../../support/text.ts';
 import { type AuditReport, type Comparison, type EarlierFinding, SEVERITIES } from '../../report.ts';
 import {
   capitalize,
@@ -31,7 +31,7 @@ export function renderMarkdown(report: AuditReport): string {
     comparison && earlierFindings(comparison),
     coverage(report),
     cost(report),
-    `${EXPLANATIONS.limits} Made by atari ${inline(report.tool_version)}.`,
+    `${EXPLANATIONS.limits} Made by ${inline(`atari ${report.tool_version}`)}.`,
   )}\n`;
 }
 
@@ -95,7 +95,7 @@ function coverage(report: AuditReport): string {
     section(
       '### Unread files',
       'Longest first.',
-      fileList(unread, (file) => `${file.lines} lines`),
+      fileList(unread, (file) => countOf(file.lines, 'line')),
     ),
     section(
       '### Left out',

@@ -133,6 +133,10 @@ function folderButton(folder, label, open) {
  * @returns {string}
  */
 function describe({ children, files, filesRead, lines, linesRead, findings }) {
-  const read = children || files > 1 ? `${filesRead} of ${files} files opened` : `${linesRead} of ${lines} lines read`;
-  return findings === 0 ? read : `${read}, ${findings} ${findings === 1 ? 'finding' : 'findings'}`;
+  const count = (/** @type {number} */ n, /** @type {string} */ noun) => `${n} ${noun}${n === 1 ? '' : 's'}`;
+  const read =
+    children || files > 1
+      ? `${filesRead} of ${count(files, 'file')} opened`
+      : `${linesRead} of ${count(lines, 'line')} read`;
+  return findings === 0 ? read : `${read}, ${count(findings, 'finding')}`;
 }
