@@ -17,8 +17,7 @@ export function isOurs(bead: Bead | undefined): boolean {
 /** False when somebody else changed the bead first, or it has landed already. Either way, `settleClaim` must follow. */
 export async function claimBead(context: DrainContext, bead: Bead, tip: string): Promise<boolean> {
   const { state, tracker, repo } = context;
-  const landed = await landedBefore(context, bead.id, tip);
-  const ending = landed === undefined ? undefined : closing(context, landed, '');
+  const ending = await closedBefore(context, bead.id);
   state.record(bead.id).claim = { assignee: bead.assignee, branch: repo.branch, since: tip, ending };
   await state.save();
   return ending === undefined && tracker.update(bead.id, OURS, { status: 'open', assignee: bead.assignee });
@@ -71,29 +70,28 @@ export async function adoptLostClaims(context: DrainContext, beads: Bead[]): Pro
     const known = state.problem !== undefined || state.records.has(id) || state.landings.has(id);
     // Without any trace here, it is the claim of an instance in another clone that shares the tracker.
     if (!known && head === undefined && commit === undefined) continue;
+    const ending = commit === undefined ? await closedBefore(context, id) : closing(context, commit, '');
     const record = state.record(id);
     record.head ??= head;
     record.claim ??= {
       assignee: '',
       branch: repo.branch,
-      ending: commit === undefined ? { status: 'open' } : closing(context, commit, ''),
+      ending: ending ?? { status: 'open' },
     };
   }
 }
 
 /**
- * The commit that landed an open bead, if it is open only because git put an older tracker file in place, as a stash or
- * a switch of branch does. A bead that a person reopened was changed after its landing.
+ * How a bead was closed, if it is unfinished only because git put an older tracker file in place, as a stash or a switch
+ * of branch does. A bead that a person reopened was changed after its landing.
  */
-async function landedBefore(
-  { state, tracker, repo }: DrainContext,
-  id: string,
-  tip: string,
-): Promise<string | undefined> {
-  const { commit, at = 0 } = state.landings.get(id) ?? {};
-  if (commit === undefined) return undefined;
-  const updatedAt = (await tracker.show(id))?.updatedAt ?? Infinity;
-  return updatedAt < at && (await isAncestor(repo.root, commit, tip)) ? commit : undefined;
+async function closedBefore(context: DrainContext, id: string): Promise<ClaimEnding | undefined> {
+  const { state, tracker, repo } = context;
+  const landing = state.landings.get(id);
+  if (landing === undefined || ((await tracker.show(id))?.updatedAt ?? Infinity) >= landing.at) return undefined;
+  const stands =
+    landing.commit === undefined || (await isAncestor(repo.root, landing.commit, `refs/heads/${repo.branch}`));
+  return stands ? closing(context, landing.commit, '') : undefined;
 }
 
 async function finishLanding(
@@ -106,7 +104,11 @@ async function finishLanding(
   const { id } = record;
   const [backlog, closed] = await Promise.all([tracker.read(), tracker.show(id)]);
   const epics = await closeEpics(context, backlog, id);
-  const again = commit !== undefined && state.landings.get(id)?.commit === commit;
+  // A bead that git rolled back is closed again without an attempt.
+  const again =
+    state.landings.has(id) &&
+    state.landings.get(id)?.commit === commit &&
+    (commit !== undefined || record.base === undefined);
   state.recordLanding(
     again ? { ...record, ...state.landings.get(id) } : record,
     commit,

@@ -9,6 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
+import { messageOf } from '../support/errors.ts';
 import { packagePath } from '../support/package-files.ts';
 import { type Environment, type ProcessResult, runProcess } from '../support/process.ts';
 import { shellQuote } from '../support/text.ts';
@@ -44,6 +45,7 @@ const PLACEHOLDERS = [
   ['launch.json', 'loop.md', 'scheduled_tasks.json'].map((name) => `.claude/${name}`),
   ['.claude/settings.json', '.claude/settings.local.json'],
 ].flat();
+const NOT_THE_WORKSPACE = /No space left|quota exceeded|cannot lock ref|refusing to fetch|checked out|bwrap:/;
 const FETCH = [
   '-c',
   'fetch.fsckObjects=true',
@@ -128,8 +130,11 @@ export class Workspace {
     };
     const commitAndFetch = async (freshGit: boolean): Promise<string> =>
       this.#fetchBack(checkout, await commit(freshGit));
-    // If the agent broke its repository, the files are still there.
-    return commitAndFetch(!this.#hasGit()).catch(() => commitAndFetch(true));
+    // If the agent broke its repository, the files are still there. Trouble that lies elsewhere is no reason to replace it.
+    return commitAndFetch(!this.#hasGit()).catch((error: unknown) => {
+      if (NOT_THE_WORKSPACE.test(messageOf(error))) throw error;
+      return commitAndFetch(true);
+    });
   }
 
   async #fetchBack({ repo, branch, commit: start }: Checkout, head: string): Promise<string> {

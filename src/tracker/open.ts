@@ -12,6 +12,8 @@ export interface TrackerOptions {
   env: Environment;
   /** Who signs comments and new beads. */
   actor?: string;
+  /** Marks br's processes, so that a hung one ends with atari. Not bd's, which may start a server that others share. */
+  mark?: () => Environment;
   /** Starts an empty built-in tracker where there is none. */
   create?: boolean;
   /** The longest wait for one call of br or bd, or for the built-in tracker's lock. */
@@ -25,7 +27,7 @@ export async function openTracker(options: TrackerOptions): Promise<Tracker> {
   const database = findDatabase(folder);
   if (backend === 'br' || backend === 'bd' || (backend === 'auto' && database !== undefined)) {
     const { openExternal } = await import('./external/open-external.ts');
-    return openExternal(backend, database, { root, folder, env, actor, timeoutMs });
+    return openExternal(backend, database, { root, folder, env, actor, timeoutMs }, options.mark);
   }
   refuseDatabase(folder);
   const file = join(folder, TRACKER_FILE);

@@ -2,7 +2,7 @@
 import type { Command } from 'commander';
 import type { LoadedConfig } from '../../config/load.ts';
 import { UsageError } from '../../support/errors.ts';
-import { openTracker } from '../../tracker/open.ts';
+import { openTracker, type TrackerOptions } from '../../tracker/open.ts';
 import type { Backlog, Tracker } from '../../tracker/tracker.ts';
 import { loadProject } from '../load-project.ts';
 
@@ -33,9 +33,12 @@ export function loadDrainProject(command: Command): LoadedConfig {
   return loadProject(command, flags);
 }
 
-export async function openBacklog({ root, config }: LoadedConfig): Promise<{ tracker: Tracker; backlog: Backlog }> {
+export async function openBacklog(
+  { root, config }: LoadedConfig,
+  mark?: TrackerOptions['mark'],
+): Promise<{ tracker: Tracker; backlog: Backlog }> {
   const { backend, timeout: timeoutMs } = config.tracker;
-  const tracker = await openTracker({ root, backend, env: process.env, timeoutMs });
+  const tracker = await openTracker({ root, backend, env: process.env, timeoutMs, mark });
   const backlog = await tracker.read();
   const { epic } = config.workqueue;
   if (epic !== '' && !backlog.beads.has(epic)) {

@@ -20,6 +20,7 @@ import type { Executor } from '../../jobs/job.ts';
 import { Ledger } from '../../jobs/ledger.ts';
 import { OutageGate } from '../../jobs/outage-gate.ts';
 import { withoutCredentials } from '../../sandbox/credentials.ts';
+import { ownerMark } from '../../sandbox/scope.ts';
 import type { Backlog } from '../../tracker/tracker.ts';
 import { openExecutor } from '../open-executor.ts';
 import { requireCommands, requireLogin, requireSandbox, runsHere } from './checks.ts';
@@ -97,7 +98,7 @@ async function openContext(
   const { root, config } = project;
   const state = new State(config.paths.state);
   const template = loadTemplate(config);
-  const { tracker, backlog } = await openBacklog(project);
+  const { tracker, backlog } = await openBacklog(project, ownerMark);
   const commands = requireCommands(project);
   const login = runsHere(project) ? await requireLogin(project) : undefined;
   const bus = new EventBus();

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { UsageError } from '../../support/errors.ts';
+import type { Environment } from '../../support/process.ts';
 import { type Database, TRACKER_FILE } from '../locate.ts';
 import type { Tracker } from '../tracker.ts';
 import { ExternalTracker } from './external-tracker.ts';
@@ -11,6 +12,7 @@ export function openExternal(
   backend: 'auto' | 'br' | 'bd',
   database: Database | undefined,
   settings: Omit<ProgramSettings, 'name' | 'path'>,
+  mark?: () => Environment,
 ): Tracker {
   const { folder, env } = settings;
   const able = database?.programs ?? ['br', 'bd'];
@@ -22,7 +24,10 @@ export function openExternal(
   const folders = (env.PATH ?? '').split(delimiter).filter((entry) => isAbsolute(entry));
   for (const name of wanted) {
     const path = folders.map((entry) => join(entry, name)).find((candidate) => existsSync(candidate));
-    if (path !== undefined) return new ExternalTracker(new Program({ ...settings, name, path }));
+    if (path !== undefined)
+      return new ExternalTracker(
+        new Program({ ...settings, name, path, env: { ...env, ...(name === 'br' && mark?.()) } }),
+      );
   }
   const [name] = wanted;
   if (database === undefined) throw new UsageError(`tracker.backend is ${name}, which is not on PATH. Install it.`);
