@@ -11,9 +11,10 @@ import { FLAWED, makeAudit } from '../../support.ts';
 const page = readFileSync(join(import.meta.dirname, '../../../../docs/audit-ci.md'), 'utf8');
 const workflow = /^```yaml\n(.*?)^```$/ms.exec(page)?.[1] ?? '';
 const BASELINE = '.github/audit-baseline.json';
+const actionlint = findProgram('actionlint');
 
-test.skipIf(!findProgram('actionlint'))('passes actionlint (needs actionlint)', () => {
-  const lint = spawnSync('actionlint', ['-'], { input: workflow, encoding: 'utf8', env: { PATH: process.env.PATH } });
+test.skipIf(!actionlint)('passes actionlint (needs actionlint)', () => {
+  const lint = spawnSync(actionlint!, ['-'], { input: workflow, encoding: 'utf8', env: { PATH: process.env.PATH } });
   expect(lint).toMatchObject({ status: 0, stdout: '' });
 });
 
