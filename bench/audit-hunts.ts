@@ -16,7 +16,7 @@ import { type Measure, median } from './measure.ts';
 
 const HUNTS = 50;
 const READS = 5;
-const ROUNDS = 3;
+const ROUNDS = 2;
 const NAMES = Array.from({ length: HUNTS }, (_, index) => `file-${index}.js`);
 const SETTINGS = loadSettings().stages.hunt;
 /** More than the summary may hold, so that the request is as large as it gets. */

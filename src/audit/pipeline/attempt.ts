@@ -54,9 +54,11 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
     Object.assign(work, { result, state, answerNumber: work.answerNumber ?? last + 1 });
     save();
   };
+  let sound: Work['result'];
   const answer = (value: unknown): SessionReply => {
     if (work.state === 'done') return { ok: true, text: '' };
     const { objection, result } = review(work, value, context);
+    sound = result ?? sound;
     if (objection !== undefined) return { ok: false, text: objection };
     keep(result, 'done');
     context.onAnswer();
@@ -104,12 +106,10 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
     const { ok, text } = answer(end.answer);
     if (!ok) end = { kind: 'no_answer', message: text, lastAnswer: end.answer };
   }
-  if (end.kind === 'no_answer' && work.state !== 'done') {
-    const { result } = review(work, end.lastAnswer, context);
-    // What is sound in a wrong answer is kept, and the work still counts as failed.
-    if (result !== undefined) keep(result, work.state);
-  }
+  if (end.kind === 'no_answer' && work.state !== 'done') sound ??= review(work, end.lastAnswer, context).result;
+  // What is sound in a wrong answer is kept, however the session ended, and the work still counts as unanswered.
   if (work.state === 'done') save();
+  else if (sound !== undefined) keep(sound, work.state);
   journal.log(work, { type: 'end', end });
   return end;
 }

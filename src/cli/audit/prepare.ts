@@ -11,9 +11,9 @@ import { lockRun, pruneSnapshots, runFolder } from '../../audit/store/run-folder
 import { Store } from '../../audit/store/store.ts';
 import type { Config } from '../../config/schema.ts';
 import { checkoutTop } from '../../git/snapshot-listing.ts';
-import { UsageError } from '../../support/errors.ts';
+import { codeOf, UsageError } from '../../support/errors.ts';
 import type { FileLock } from '../../support/file-lock.ts';
-import { isWithin, landingPath } from '../../support/paths.ts';
+import { isWithin } from '../../support/paths.ts';
 import { note } from '../output.ts';
 import { chooseRun } from './choose.ts';
 import { newRunId, refuseOtherScope, type RunChoices } from './flags.ts';
@@ -64,7 +64,8 @@ export async function prepare(choices: RunChoices, config: Config): Promise<Prep
     ? await resumeRun(store, { ...stored, settings })
     : await startRun(store, request, note).catch((error: unknown) => {
         rmSync(runFolder(store, id), { recursive: true, force: true });
-        throw error;
+        if (codeOf(error) !== 'ENOSPC' && codeOf(error) !== 'EDQUOT') throw error;
+        throw new UsageError(`There is no room for a snapshot in ${store.folder}. Free some, or set AUDIT_DATA_DIR.`);
       });
   pruneSnapshots(store);
 
@@ -78,7 +79,7 @@ export async function prepare(choices: RunChoices, config: Config): Promise<Prep
 }
 
 function openStore(repo: string): Store {
-  const folder = landingPath(dataFolder(process.env));
+  const folder = dataFolder(process.env);
   if (isWithin(folder, repo)) {
     throw new UsageError(
       `The audit's data folder ${folder} lies inside ${repo}. Set AUDIT_DATA_DIR to one outside it.`,

@@ -44,7 +44,8 @@ export async function run(flags: RunFlags): Promise<number> {
   );
 
   const interrupt = new AbortController();
-  for (const signal of SIGNALS) process.on(signal, () => interrupt.abort(128 + constants.signals[signal]));
+  // A second signal ends the program at once, and the agents with it.
+  for (const signal of SIGNALS) process.once(signal, () => interrupt.abort(128 + constants.signals[signal]));
   const stop = await schedule(prepared, choices, config, interrupt.signal);
 
   const stopReason = reasonFor(stop, choices);
