@@ -1,49 +1,14 @@
 // Answers an agent's requests about beads, made through the MCP server `atari` or through the br and bd shims.
 import * as z from 'zod';
-import type { SessionReply, ToolSpec } from '../agent/session.ts';
+import type { SessionReply, SessionRequest } from '../agent/session.ts';
 import { messageOf, UsageError } from '../support/errors.ts';
 import { beadJson, formatBeads, listBeads, parseShimCall, type ShimCall } from '../tracker/shim.ts';
 import type { Bead, NewBead } from '../tracker/tracker.ts';
+import { parseToolCall } from './bead-tools.ts';
 import type { DrainContext } from './context.ts';
 import type { Verdict } from './state-format.ts';
 
 const LIST_LIMIT = 200;
-const text = (description: string): z.ZodString => z.string().min(1).describe(description);
-
-const TOOLS = {
-  close_bead: z
-    .object({ summary: text('What changed and why. It becomes the body of the commit message.') })
-    .describe(
-      'Asks for your bead to be closed, once all its work is done. It closes after the work has passed the gates and landed.',
-    ),
-  release_bead: z
-    .object({ reason: text('What is done, what stands in the way, and any question for a person.') })
-    .describe('Gives your bead back unfinished. Your work is kept for the next attempt.'),
-  create_bead: z
-    .object({
-      title: text('One line.'),
-      description: z.string().optional().describe('What you found, where, and how to reproduce it.'),
-      type: z.enum(['task', 'bug', 'feature', 'chore']).optional(),
-      priority: z.number().int().min(0).max(4).optional().describe('0 is the most urgent; 2 is the default.'),
-      labels: z.array(z.string()).optional(),
-      parent: z.string().optional().describe('The id of the epic that it belongs to.'),
-    })
-    .describe('Files a bug or task that you found and that is not part of your bead.'),
-  comment: z.object({ text: text('The note.') }).describe('Leaves a note on your bead.'),
-  show_bead: z.object({ id: text('The id of the bead.') }).describe('Reads a bead in full.'),
-  list_beads: z
-    .object({
-      text: z.string().optional().describe('Part of the id or title.'),
-      all: z.boolean().optional().describe('Closed beads too.'),
-    })
-    .describe('Lists the unfinished beads.'),
-};
-
-export const BEAD_TOOLS: ToolSpec[] = Object.entries(TOOLS).map(([name, schema]) => ({
-  name,
-  description: schema.description ?? '',
-  inputSchema: z.toJSONSchema(schema, { target: 'draft-7', io: 'input' }),
-}));
 
 export class BeadDesk {
   readonly #context: DrainContext;
@@ -56,38 +21,14 @@ export class BeadDesk {
     this.#decide = decide;
   }
 
-  tool(name: string, input: unknown): Promise<SessionReply> {
-    return this.#answer(() => ({ ...this.#toCall(name, input), json: false }));
-  }
-
-  shim(args: string[]): Promise<SessionReply> {
-    return this.#answer(() => parseShimCall(args));
-  }
-
-  #toCall(name: string, input: unknown): ShimCall {
-    const { id } = this.#bead;
-    const json = false;
-    switch (name) {
-      case 'close_bead':
-        return { kind: 'close', ids: [id], reason: TOOLS[name].parse(input).summary, json };
-      case 'release_bead':
-        return { kind: 'release', id, ...TOOLS[name].parse(input), json };
-      case 'create_bead':
-        return { kind: 'create', bead: TOOLS[name].parse(input), idOnly: false, json };
-      case 'comment':
-        return { kind: 'comment', id, ...TOOLS[name].parse(input), json };
-      case 'show_bead':
-        return { kind: 'show', ids: [TOOLS[name].parse(input).id], json };
-      case 'list_beads':
-        return { kind: 'list', ...TOOLS[name].parse(input), json };
-      default:
-        return { kind: 'unsupported', text: `There is no tool ${name}.`, json };
-    }
-  }
-
-  async #answer(read: () => ShimCall): Promise<SessionReply> {
+  async answer(request: SessionRequest): Promise<SessionReply> {
     try {
-      return { ok: true, text: await this.#carryOut(read()) };
+      if (request.type !== 'tool' && request.type !== 'shim') throw new UsageError('No answer was asked for.');
+      const call =
+        request.type === 'tool'
+          ? parseToolCall(request.name, request.input, this.#bead.id)
+          : parseShimCall(request.args);
+      return { ok: true, text: await this.#carryOut(call) };
     } catch (error) {
       return { ok: false, text: error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error) };
     }

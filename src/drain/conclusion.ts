@@ -1,32 +1,22 @@
 // Records how an attempt ended: in the state, in the tracker and as events.
 import { messageOf } from '../support/errors.ts';
 import { clip, countOf, plainText } from '../support/text.ts';
-import type { Bead } from '../tracker/tracker.ts';
+import type { Attempt } from './attempt.ts';
 import { backoffDelay } from './backoff.ts';
 import { closing, settleClaim } from './claims.ts';
 import { branchOf, type DrainContext } from './context.ts';
-import type { ActiveBead } from './handle.ts';
 import type { BeadRecord, ClaimEnding } from './state-format.ts';
 import type { Ending } from './steps.ts';
 
 const REASON_LIMIT = 16_000;
 const CONFIDENTIAL = 'The details are in the local audit store.';
 
-export interface Concluded {
-  bead: Bead;
-  record: BeadRecord;
-  view: ActiveBead;
-  costUsd: number;
-}
-
 /** Never rejects: a claim that cannot be settled now stays in the state, and the drain tries again. */
 export async function concludeAttempt(
-  context: DrainContext,
-  attempt: Concluded,
+  { context, bead, record, view, sessions }: Attempt,
   ending: Ending | undefined,
 ): Promise<void> {
   const { state, bus, outages, guard } = context;
-  const { bead, record, view, costUsd } = attempt;
   const failure = ending?.result === 'failed' || ending?.result === 'released' ? ending : undefined;
   const whole =
     ending === undefined || ending.result === 'landed' ? undefined : clip(plainText(ending.reason), REASON_LIMIT);
@@ -61,7 +51,7 @@ export async function concludeAttempt(
     result: ending.result,
     reason,
     retry_at: failure && record.retryAt !== undefined ? new Date(record.retryAt).toISOString() : undefined,
-    cost_usd: costUsd,
+    cost_usd: sessions.costUsd,
     duration_ms: Date.now() - Date.parse(view.started_at),
   });
   if (failure && record.abandoned)

@@ -1,5 +1,6 @@
 import { type Backlog, isFinished } from '../tracker/tracker.ts';
 import { Attempt, type Shop } from './attempt.ts';
+import { runAttempt } from './attempt-flow.ts';
 import { isOurs } from './claims.ts';
 import type { DrainContext } from './context.ts';
 import { Landing } from './landing.ts';
@@ -62,7 +63,7 @@ export class Dispatcher {
       void this.#run(new Attempt(this.#context, this.#shop, candidate));
       started++;
     }
-    const inPlay = [...this.busy.map(({ candidate }) => candidate), ...queue.ready.slice(0, 1)];
+    const inPlay = [...this.busy, ...queue.ready.slice(0, 1)];
     state.focus = inPlay.toSorted(pickOrder(config.workqueue, state.focus))[0]?.top.id;
     if (config.workqueue.eager_switch && this.#shop.seats.available === 0) this.#makeRoom(unstarted.slice(started));
   }
@@ -93,12 +94,12 @@ export class Dispatcher {
     const order = pickOrder(config.workqueue, state.focus);
     const seated = this.busy.filter(({ view }) => view.worker !== undefined);
     const victims = seated.filter(
-      ({ interrupted, view }) => !interrupted && view.phase !== 'verifying' && view.phase !== 'rechecking',
+      ({ signal, view }) => !signal.aborted && view.phase !== 'verifying' && view.phase !== 'rechecking',
     );
-    victims.sort((a, b) => order(a.candidate, b.candidate));
-    for (const candidate of urgent.slice(seated.filter(({ interrupted }) => interrupted).length)) {
+    victims.sort(order);
+    for (const candidate of urgent.slice(seated.filter(({ signal }) => signal.aborted).length)) {
       const victim = victims.pop();
-      if (victim === undefined || !isMoreUrgent(candidate, victim.candidate, config.workqueue)) return;
+      if (victim === undefined || !isMoreUrgent(candidate, victim, config.workqueue)) return;
       victim.interrupt(`${candidate.bead.id} is more urgent`);
     }
   }
@@ -106,7 +107,7 @@ export class Dispatcher {
   async #run(attempt: Attempt): Promise<void> {
     const { id } = attempt.view;
     this.attempts.set(id, attempt);
-    const ending = await attempt.run();
+    const ending = await runAttempt(attempt);
     this.attempts.delete(id);
     this.ended++;
     if (ending !== undefined) this.#count(id, ending);

@@ -2,20 +2,16 @@ import type { DrainState } from '../events/event.ts';
 import { coalesce } from '../support/coalesce.ts';
 import { EXIT, messageOf } from '../support/errors.ts';
 import { clipStart } from '../support/text.ts';
-import type { Backlog, Bead } from '../tracker/tracker.ts';
+import type { Backlog } from '../tracker/tracker.ts';
 import { watchTracker } from '../tracker/watch.ts';
-import { backlogChanges } from './backlog-changes.ts';
-import { adoptLostClaims, isOurs, settleClaim } from './claims.ts';
 import { type DrainContext, placeAt } from './context.ts';
 import { Dispatcher } from './dispatcher.ts';
 import type { BeadNode, BeadReport, DrainHandle, DrainStatus } from './handle.ts';
+import { Lookout } from './lookout.ts';
 import { retryBeads } from './retry.ts';
-import { planQueue, type Queue } from './selection.ts';
 import { coderSession } from './sessions.ts';
 import { beadCounts, beadNodes, beadReport, epicProgress, type Snapshot } from './views.ts';
 
-/** A tracker file that is being saved, or a tracker that is briefly away, is read again before anyone is told. */
-const TROUBLE_RETRIES = 3;
 const TROUBLE_RETRY_MS = 500;
 
 type Standing = Pick<DrainStatus, 'state' | 'reason' | 'until'>;
@@ -25,6 +21,9 @@ export interface DrainResult {
   reason: string;
 }
 
+/** Without an exit code, how the beads fared decides it. */
+type Stop = Pick<DrainResult, 'reason'> & Partial<DrainResult>;
+
 /** The drain's loop. Every event wakes it; it then reads the tracker, decides, and sleeps until the next. */
 export class Drain implements DrainHandle {
   readonly #context: DrainContext;
@@ -32,16 +31,11 @@ export class Drain implements DrainHandle {
   readonly #wake = coalesce(() => this.#tick());
   readonly #dispatcher: Dispatcher;
   readonly #background = new AbortController();
-  readonly #seenClaims = new WeakSet<Bead>();
-  #backlog: Backlog;
-  #queue: Queue;
-  /** What `#queue` was planned from, other than the backlog. */
-  #plannedAt = -1;
+  readonly #lookout: Lookout;
   #graph: { key: unknown[]; nodes: BeadNode[] } | undefined;
   #standing: Standing = { state: 'idle' };
   #paused = false;
-  #trouble: { message: string; count: number } | undefined;
-  #stopping: (Partial<DrainResult> & { reason: string }) | undefined;
+  #stopping: Stop | undefined;
   #prepared = false;
   #timer: NodeJS.Timeout | undefined;
   #graceTimer: NodeJS.Timeout | undefined;
@@ -51,8 +45,7 @@ export class Drain implements DrainHandle {
     this.#context = context;
     this.#untilEmpty = untilEmpty;
     this.#dispatcher = new Dispatcher(context, this.#wake);
-    this.#backlog = backlog;
-    this.#queue = this.#plan();
+    this.#lookout = new Lookout(context, this.#dispatcher, backlog);
   }
 
   /** Resolves when the drain has stopped and handed back all its claims. */
@@ -112,7 +105,12 @@ export class Drain implements DrainHandle {
   }
 
   graph(): readonly BeadNode[] {
-    const key = [this.#backlog, this.#queue, this.#dispatcher.attempts.size, this.#context.ledger.spentUsd];
+    const key = [
+      this.#lookout.backlog,
+      this.#lookout.queue,
+      this.#dispatcher.attempts.size,
+      this.#context.ledger.spentUsd,
+    ];
     if (!this.#graph?.key.every((part, index) => part === key[index]))
       this.#graph = { key, nodes: beadNodes(this.#snapshot()) };
     return this.#graph.nodes;
@@ -149,7 +147,7 @@ export class Drain implements DrainHandle {
 
   async retry(id?: string): Promise<string[]> {
     const ids = await retryBeads(this.#context.state, this.#context.tracker, id);
-    this.#plannedAt = -1;
+    this.#lookout.replan();
     this.#wake();
     return ids;
   }
@@ -167,14 +165,14 @@ export class Drain implements DrainHandle {
     const dispatcher = this.#dispatcher;
     const { ended } = dispatcher;
     clearTimeout(this.#timer);
-    await this.#read();
+    await this.#lookout.look();
     // The end of an attempt wakes us again, to read what it changed.
     if (ended !== dispatcher.ended) return;
 
     const now = Date.now();
     const hold = outages.holdAt(now);
-    const held = hold !== undefined || this.#paused || this.#trouble !== undefined;
-    if (!held && this.#stopping === undefined) dispatcher.dispatch(this.#queue);
+    const held = hold !== undefined || this.#paused || this.#lookout.trouble !== undefined;
+    if (!held && this.#stopping === undefined) dispatcher.dispatch(this.#lookout.queue);
     if (dispatcher.busy.length === 0) this.#stopping ??= this.#reasonToStop();
     if (this.#stopping === undefined && !held && !ledger.exhausted) this.#prepare();
     if (this.#stopping !== undefined && dispatcher.busy.length === 0) {
@@ -186,68 +184,21 @@ export class Drain implements DrainHandle {
       }
     }
     this.#show(this.#stand());
-    const retrying = this.#trouble !== undefined && this.#trouble.count < TROUBLE_RETRIES;
-    const changesIn = Math.min(hold?.until ?? Infinity, this.#trouble ? Infinity : this.#queue.changesAt) - now;
+    const retrying = this.#lookout.trouble?.lasting === false;
+    const changesIn =
+      Math.min(hold?.until ?? Infinity, this.#lookout.trouble ? Infinity : this.#lookout.queue.changesAt) - now;
     this.#timer = setTimeout(
       this.#wake,
       Math.min(retrying ? TROUBLE_RETRY_MS : config.workqueue.poll_interval, Math.max(changesIn, 1)),
     );
   }
 
-  /** Hands back claims that no attempt holds, and brings the backlog and the queue up to date. */
-  async #read(): Promise<void> {
-    const { tracker, state, bus, config, diagnostics } = this.#context;
-    const dispatcher = this.#dispatcher;
-    try {
-      for (const record of state.records.values()) {
-        if (record.claim === undefined || dispatcher.attempts.has(record.id)) continue;
-        this.#plannedAt = -1;
-        await settleClaim(this.#context, record);
-      }
-      const { ended } = dispatcher;
-      const claimed = [...dispatcher.attempts.values()].filter(({ holdsClaim }) => holdsClaim);
-      const before = this.#backlog;
-      this.#backlog = await tracker.read();
-      this.#trouble = undefined;
-      if (before !== this.#backlog && config.bdactivity.enabled)
-        for (const event of backlogChanges(before, this.#backlog)) bus.emit(event);
-      if (ended !== dispatcher.ended) return;
-      dispatcher.reconcile(this.#backlog, claimed);
-      if (await this.#adoptLostClaims()) return await this.#read();
-      if (before === this.#backlog && this.#plannedAt === dispatcher.ended && Date.now() < this.#queue.changesAt)
-        return;
-      this.#plannedAt = dispatcher.ended;
-      this.#queue = this.#plan();
-      diagnostics.debug('Read the tracker', { beads: this.#backlog.beads.size, ready: this.#queue.ready.length });
-    } catch (error) {
-      this.#trouble = { message: messageOf(error), count: (this.#trouble?.count ?? 0) + 1 };
-    }
-  }
-
-  /** Looks at each version of a bead once. True when there are claims to hand back. */
-  async #adoptLostClaims(): Promise<boolean> {
-    const { records } = this.#context.state;
-    const lost = (bead: Bead): boolean =>
-      isOurs(bead) &&
-      !this.#dispatcher.attempts.has(bead.id) &&
-      !records.get(bead.id)?.claim &&
-      !this.#seenClaims.has(bead);
-    const beads = [...this.#backlog.beads.values()].filter(lost);
-    await adoptLostClaims(this.#context, beads);
-    for (const bead of beads) this.#seenClaims.add(bead);
-    return beads.some(({ id }) => records.get(id)?.claim);
-  }
-
-  #plan(): Queue {
-    const { config, state, guard } = this.#context;
-    const { records, focus } = state;
-    return planQueue({ backlog: this.#backlog, settings: config.workqueue, records, focus, now: Date.now(), guard });
-  }
-
   /** Called when nothing is running. */
-  #reasonToStop(): (Partial<DrainResult> & { reason: string }) | undefined {
+  #reasonToStop(): Stop | undefined {
     const { state, reason } = this.#stand();
-    const empty = this.#trouble === undefined && this.#queue.ready.length + this.#queue.backingOff.size === 0;
+    const empty =
+      this.#lookout.trouble === undefined &&
+      this.#lookout.queue.ready.length + this.#lookout.queue.backingOff.size === 0;
     if (this.#untilEmpty && state === 'paused' && reason !== undefined) {
       this.#show({ state, reason });
       return { reason: 'a person is needed', exitCode: EXIT.usage };
@@ -286,8 +237,7 @@ export class Drain implements DrainHandle {
       time === undefined ? undefined : new Date(time).toISOString();
     if (this.#standing.state === 'stopped') return this.#standing;
     if (this.#stopping !== undefined) return { state: 'stopping' };
-    if (this.#trouble !== undefined && this.#trouble.count >= TROUBLE_RETRIES)
-      return { state: 'paused', reason: this.#trouble.message };
+    if (this.#lookout.trouble?.lasting) return { state: 'paused', reason: this.#lookout.trouble.message };
     if (hold !== undefined && hold.until === undefined)
       return { state: 'paused', reason: pauseReason(hold.message, this.#untilEmpty) };
     if (this.#paused) return { state: 'paused' };
@@ -295,7 +245,7 @@ export class Drain implements DrainHandle {
     const state: DrainState = this.#dispatcher.busy.length > 0 ? 'working' : 'idle';
     const reason =
       executor.workers()?.length === 0 ? 'no worker is connected; run `atari worker` on another machine' : undefined;
-    return { state, reason, until: state === 'idle' ? at(this.#queue.nextRetryAt) : undefined };
+    return { state, reason, until: state === 'idle' ? at(this.#lookout.queue.nextRetryAt) : undefined };
   }
 
   #show(standing: Standing): void {
@@ -313,8 +263,8 @@ export class Drain implements DrainHandle {
 
   #snapshot(): Snapshot {
     return {
-      backlog: this.#backlog,
-      queue: this.#queue,
+      backlog: this.#lookout.backlog,
+      queue: this.#lookout.queue,
       state: this.#context.state,
       running: this.#dispatcher.attempts,
     };

@@ -5,7 +5,7 @@ import type { SessionJob, SessionJobOutcome } from '../jobs/job.ts';
 import type { Tab } from '../jobs/ledger.ts';
 import { clip } from '../support/text.ts';
 import type { Bead } from '../tracker/tracker.ts';
-import { BEAD_TOOLS } from './bead-desk.ts';
+import { BEAD_TOOLS } from './bead-tools.ts';
 import type { DrainContext } from './context.ts';
 import type { ActiveBead } from './handle.ts';
 import { promptText } from './prompt.ts';
