@@ -1,9 +1,6 @@
 import type { Redis } from 'ioredis';
 import { readPackageFile } from '../support/package-files.ts';
-import { type Answer, type Message, type Outcome, type Parcel, PREFIX } from './protocol.ts';
-
-/** How long a record, and with it a result and its work, outlives the last coordinator that looked at it. */
-const KEEP_MS = 7 * 24 * 3600 * 1000;
+import { type Answer, KEEP_MS, type Message, type Outcome, type Parcel, PREFIX } from './protocol.ts';
 
 /** What the coordinator sees. */
 export interface JobState {
@@ -114,6 +111,12 @@ export class JobRecord {
     const given = Object.entries(standing.answers ?? {}).filter(([, answer]) => answer !== '');
     const answers = new Map(given.map(([id, answer]) => [id, JSON.parse(answer) as Answer]));
     return { lost: false, cancelled: false, watched: false, ...standing, answers };
+  }
+
+  /** The work that a worker has delivered, if any, and whether the coordinator had given the job up. */
+  async delivery(): Promise<{ commit: string; abandoned: boolean } | undefined> {
+    const [commit, cancel] = await this.#redis.hmget(this.#name, 'commit', 'cancel');
+    return commit ? { commit, abandoned: Boolean(cancel) } : undefined;
   }
 
   async exists(): Promise<boolean> {

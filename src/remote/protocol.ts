@@ -8,6 +8,8 @@ import { packageVersion } from '../support/package-files.ts';
 /** The number is the format of all that is stored under it. */
 export const PREFIX = 'atari:1';
 export const REFS = 'refs/atari/transfer/';
+/** How long a job's record, and with it a result and its work, outlives the last coordinator that looked at it. */
+export const KEEP_MS = 7 * 24 * 3600 * 1000;
 /** Tells the workers that a job is waiting. */
 export const QUEUED_CHANNEL = `${PREFIX}:queued`;
 
@@ -89,7 +91,7 @@ export function cutShort(job: Job, end: { kind: 'cancelled' } | { kind: 'outage'
   return job.kind === 'command' ? end : { end, costUsd: 0, turns: 0, denials: [] };
 }
 
-export function brokenOutcome(job: Job, message: string, cause: Outage['cause'] = 'environment'): Outcome {
+export function brokenOutcome(job: Job, message: string, cause: Outage['cause']): Outcome {
   return cutShort(job, { kind: 'outage', outage: { cause, message } });
 }
 

@@ -3,6 +3,7 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { call } from '../../src/demo/model-reply.ts';
+import type { Script } from '../../src/demo/scripted-model.ts';
 import { bash, play, silence, write } from '../support/agents.ts';
 import { hasSandbox } from '../support/needs.ts';
 import { until } from '../support/project.ts';
@@ -13,7 +14,7 @@ describe('the local executor', () => contract(false));
 describe.skipIf(!hasRedis)('the remote executor (needs redis-server)', () => contract(true));
 
 function contract(remote: boolean) {
-  async function open(script = () => ({ text: 'Done.' }) as any, projectOptions?) {
+  async function open(script: Script = () => ({ text: 'Done.' }), projectOptions?) {
     const jobs = await makeJobs(script, projectOptions);
     const cluster = remote ? await useCluster(jobs.project) : undefined;
     const [executor, worker] = await Promise.all([
@@ -68,6 +69,17 @@ function contract(remote: boolean) {
     expect(outcome.commit).toBe(project.git('rev-parse', 'atari/work'));
     expect(project.git('show', 'atari/work:half.txt')).toBe('done');
     expect(outcome.costUsd).toBeGreaterThan(0);
+  });
+
+  test('commits that the user adds to the branch meanwhile get a branch of their own', async () => {
+    const { project, coder, executor } = await open((request) => {
+      if (request.step === 0) project.git('branch', 'atari/work', theirs);
+      return play(request, write('new.txt'));
+    });
+    const theirs = project.git('commit-tree', '-p', 'main', '-m', 'By hand', 'main^{tree}');
+    const { commit } = await executor.run(coder('job'));
+    expect(project.git('rev-parse', 'atari/work')).toBe(commit);
+    expect(project.git('branch', '--contains', theirs)).toContain('atari/work-replaced-');
   });
 
   test('a refused or failed booking stops a session before its next request', async () => {

@@ -29,6 +29,7 @@ const methods = {
   refuse: (ask, message) => asks[ask].reject(new Error(message)),
   abort: (id) => stops.get(id).abort(),
   forget: (id) => executor.forget(id),
+  recover: (place, branch) => executor.recover(place, branch),
   workers: () => executor.workers(),
   close: () => executor.close(),
 };

@@ -157,14 +157,20 @@ describe.skipIf(!hasRedis)('remote jobs under faults (needs redis-server)', () =
   test.for([
     ['a frozen worker', ({ first }) => first.child.kill('SIGSTOP'), ({ first }) => first.child.kill('SIGCONT')],
     ['no Redis', ({ cluster }) => cluster.killRedis(), ({ cluster }) => cluster.startRedis()],
-  ] as const)('an abort does not wait for %s, and the work is still kept', async ([, fail, mend]) => {
+  ] as const)('an abort does not wait for %s, and the work is recovered later', async ([, fail, mend]) => {
     const scene = await midway({ lease: '1h' });
     await fail(scene);
     await scene.run.abort();
     expect((await scene.run.outcome).end).toEqual({ kind: 'cancelled' });
     await mend(scene);
     await scene.first.says('job: handed back');
-    expect(scene.cluster.refs().filter((ref) => !ref.includes('/input/'))).toHaveLength(1);
+    await scene.executor.forget('job');
+    await scene.executor.close();
+    const next = await startCoordinator(scene.project);
+    await next.recover(scene.job.place);
+    expect(scene.files()).toEqual(['first.txt']);
+    await next.close();
+    expect(scene.cluster.refs()).toEqual([]);
   });
 
   test('with no worker a job waits, says so, and can be aborted', async () => {
@@ -191,6 +197,17 @@ describe.skipIf(!hasRedis)('remote jobs under faults (needs redis-server)', () =
     await sleep(1500);
     renameSync(`${cluster.remote}.away`, cluster.remote);
     expect((await run.outcome).end.kind).toBe('finished');
+    expect(files()).toEqual(['first.txt']);
+  });
+
+  test('work that cannot be put on its branch is an outage, and is recovered once it can', async () => {
+    const { project, executor, job, run, go, files } = await midway();
+    project.git('checkout', '-qb', 'atari/work');
+    go.open();
+    expect((await run.outcome).end.outage).toEqual({ cause: 'machine', message: expect.stringContaining('is kept') });
+    await executor.forget('job');
+    project.git('checkout', '-q', 'main');
+    await executor.recover(job.place, 'atari/work');
     expect(files()).toEqual(['first.txt']);
   });
 

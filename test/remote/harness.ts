@@ -117,6 +117,7 @@ export async function startCoordinator(project, { scope = 'test', env = {} } = {
       return this.start(job, answer).outcome;
     },
     forget: (id) => call('forget', id),
+    recover: (...args) => call('recover', ...args),
     workers: () => call('workers'),
     /** Resolves when the process has ended by itself, so nothing was left open. */
     async close() {

@@ -61,12 +61,13 @@ export class Dispatch {
     this.#signal.addEventListener('abort', cancel);
     try {
       const outcome = this.#signal.aborted ? undefined : await Promise.race([this.#follow(), givenUp]);
+      await this.switchboard.settled();
       return outcome ?? this.state?.interrupted ?? cutShort(this.#job, { kind: 'cancelled' });
     } finally {
       this.#over = true;
       this.#signal.removeEventListener('abort', cancel);
       clearTimeout(this.#giveUp);
-      if (this.state?.outcome === undefined) this.#withdraw();
+      if (this.state?.outcome === undefined) this.withdraw();
     }
   }
 
@@ -90,7 +91,7 @@ export class Dispatch {
       if (state.outcome !== undefined || (cancelling && !state.held)) return state.outcome;
       if (state.cancel === 'heard') this.#giveUp?.refresh();
       const refusal = this.#lastingRefusal(state);
-      if (refusal !== undefined) return brokenOutcome(this.#job, refusal);
+      if (refusal !== undefined) return brokenOutcome(this.#job, refusal, 'environment');
       if (state.held) this.#unheldSince = performance.now();
       else await this.#enqueue(state);
     }
@@ -117,6 +118,8 @@ export class Dispatch {
     if (earlier?.worker !== undefined && state.holder !== undefined && state.holder !== earlier.holder) {
       this.#context.notice(oneLine(`A job of the worker ${earlier.worker} starts again on ${state.worker}.`));
     }
+    const sessionId = state.outcome && 'end' in state.outcome ? state.outcome.sessionId : undefined;
+    if (sessionId && state.worker) this.#context.fleet.noteSession(sessionId, state.worker);
     for (const message of state.messages) await this.switchboard.deliver(message, state.holder);
   }
 
@@ -139,9 +142,9 @@ export class Dispatch {
     await queues.add(queue, this.#record.key, begun || left !== undefined);
   }
 
-  /** Nothing waits for this, as Redis may be away. A job that nobody watches is not started, and soon stops. */
-  #withdraw(): void {
-    if (this.#submitted) this.#record.watch('0-0', true).catch(() => {});
+  /** Gives the job up. Nothing waits for this, as Redis may be away. A job that nobody watches is not started, and soon stops. */
+  withdraw(): void {
+    this.#record.watch('0-0', true).catch(() => {});
     if (this.#queue !== undefined) this.#context.queues.remove(this.#queue, this.#record.key).catch(() => {});
   }
 }

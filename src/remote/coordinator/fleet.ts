@@ -12,7 +12,8 @@ export class Fleet {
   readonly #version = packageVersion();
   readonly #notice: (text: string) => void;
   #members: Member[] = [];
-  #said: string[] = [];
+  #present: string[] | undefined;
+  #troubles: string[] = [];
   /** The worker that has each session's transcript. */
   readonly #homes = new Map<string, string>();
 
@@ -25,13 +26,21 @@ export class Fleet {
     return usable.map(({ name, concurrency, running }) => ({ name: oneLine(name), concurrency, running }));
   }
 
-  /** Says each piece of news once, for as long as it holds. */
+  /** Says what has changed. Workers that were there from the start are no news. */
   update(members: Member[]): void {
     this.#members = members;
-    const news = members.flatMap((member) => this.#objection(member, false) ?? []);
-    if (members.length === 0) news.push('No worker is connected. Jobs wait until `atari worker` runs somewhere.');
-    for (const text of news) if (!this.#said.includes(text)) this.#notice(text);
-    this.#said = news;
+    const present = this.workers.map(({ name }) => name);
+    const earlier = this.#present ?? present;
+    this.#present = present;
+    const troubles = members.flatMap((member) => this.#objection(member, false) ?? []);
+    if (present.length === 0) troubles.push('No worker is connected. Jobs wait until `atari worker` runs somewhere.');
+    const news = [
+      ...present.filter((name) => !earlier.includes(name)).map((name) => `The worker ${name} has connected.`),
+      ...earlier.filter((name) => !present.includes(name)).map((name) => `The worker ${name} is gone.`),
+      ...troubles.filter((text) => !this.#troubles.includes(text)),
+    ];
+    this.#troubles = troubles;
+    for (const text of news) this.#notice(text);
   }
 
   /** Why none of the connected workers can run this job. With none connected, the job just waits. */

@@ -4,14 +4,15 @@ import type { Config } from '../../config/schema.ts';
 import { refuseOwnRemote } from '../../git/own-remote.ts';
 import { TransferRemote } from '../../git/transfer-remote.ts';
 import type { CommandJob, CommandOutcome, Executor, Job, RemoteWorker } from '../../jobs/job.ts';
-import type { SessionJob, SessionJobOutcome } from '../../jobs/job.ts';
-import { Bell, within } from '../bell.ts';
+import type { SessionJob, SessionJobOutcome, WorkspacePlace } from '../../jobs/job.ts';
+import { within } from '../bell.ts';
 import { Connection } from '../connection.ts';
 import { JobRecord } from '../job-record.ts';
-import { brokenOutcome, digest, endOf, leaseOf, type Outcome, scopeKey, tickOf, workRef } from '../protocol.ts';
-import { readRoster } from '../roster.ts';
+import { brokenOutcome, digest, endOf, leaseOf, type Outcome, scopeKey, workRef } from '../protocol.ts';
+import { Collector } from './collector.ts';
 import { Dispatch, type DispatchContext } from './dispatch.ts';
 import { Fleet } from './fleet.ts';
+import { staySeen } from './presence.ts';
 import { Queues } from './queues.ts';
 import { Shipper } from './shipper.ts';
 
@@ -32,29 +33,43 @@ export interface RemoteOptions {
 export class RemoteExecutor implements Executor {
   readonly #remote: TransferRemote;
   readonly #connection: Connection;
+  readonly #collector: Collector;
   readonly #context: DispatchContext;
   readonly #running = new Map<string, Dispatch>();
-  /** Jobs that ended in this process and are still stored. `keep` marks work that is on the git remote only. */
+  /** Jobs that ended in this process and are still stored. `keep` marks one whose work may not be on its branch. */
   readonly #ended = new Map<string, { commit: string | undefined; keep: boolean }>();
-  readonly #bell = new Bell();
-  #closed = false;
+  #leave: (() => void) | undefined;
 
-  private constructor({ settings, scope, repo, notice }: RemoteOptions) {
-    const name = digest(hostname(), repo ?? '', scope);
+  private constructor({ settings, scope: run, repo, notice }: RemoteOptions) {
+    const scope = digest(hostname(), repo ?? '', run);
     this.#remote = new TransferRemote(settings.git_remote);
     this.#connection = new Connection(settings.redis, notice);
-    const [fleet, queues, shipper] = [
-      new Fleet(notice),
-      new Queues(this.#connection.redis),
-      new Shipper(this.#remote, name),
-    ];
-    this.#context = { scope: name, leaseMs: leaseOf(settings), fleet, queues, shipper, notice };
+    this.#collector = new Collector(this.#connection, this.#remote, scope);
+    this.#context = {
+      scope,
+      leaseMs: leaseOf(settings),
+      fleet: new Fleet(notice),
+      queues: new Queues(this.#connection.redis),
+      shipper: new Shipper(this.#remote, scope),
+      notice,
+    };
   }
 
   static async open(options: RemoteOptions): Promise<RemoteExecutor> {
     const executor = new RemoteExecutor(options);
+    const { scope, leaseMs, fleet, shipper } = executor.#context;
     if (options.repo !== undefined) await refuseOwnRemote(options.repo, options.settings.git_remote);
-    await executor.#start();
+    await executor.#remote.probe();
+    executor.#leave = await staySeen(executor.#connection, {
+      scope,
+      leaseMs,
+      onNews: (key) => executor.#running.get(key)?.bell.ring(),
+      onRoster: (members) => fleet.update(members),
+      onLapse: () => {
+        shipper.distrust();
+        for (const dispatch of executor.#running.values()) dispatch.resubmit();
+      },
+    });
     return executor;
   }
 
@@ -67,6 +82,18 @@ export class RemoteExecutor implements Executor {
     return (await this.#run(job, { signal, onEvent: () => {}, ask })) as CommandOutcome;
   }
 
+  async recover(_place: WorkspacePlace, branch?: string): Promise<void> {
+    const deliveries = await this.#collector.outstanding(async (debt) =>
+      (branch ?? debt.branch) === debt.branch ? this.#record(debt.key).delivery() : undefined,
+    );
+    for (const [debt, { commit, abandoned }] of deliveries) {
+      await this.#collector.collect(debt, commit);
+      if (!abandoned) continue;
+      this.#ended.set(debt.key, { commit, keep: false });
+      this.#forget(debt.key);
+    }
+  }
+
   forget(jobId: string): void {
     this.#forget(digest(this.#context.scope, jobId));
   }
@@ -76,8 +103,7 @@ export class RemoteExecutor implements Executor {
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
-    this.#bell.ring();
+    this.#leave?.();
     const { redis } = this.#connection;
     const cleanUp = async (): Promise<void> => {
       await redis.del(scopeKey(this.#context.scope));
@@ -92,31 +118,6 @@ export class RemoteExecutor implements Executor {
     this.#connection.close();
   }
 
-  async #start(): Promise<void> {
-    const { scope, leaseMs, fleet, shipper } = this.#context;
-    const { redis } = this.#connection;
-    const beat = async (): Promise<void> => {
-      const [wasAlive, members] = await Promise.all([
-        redis.set(scopeKey(scope), '1', 'PX', leaseMs, 'GET'),
-        readRoster(redis),
-      ]);
-      // After a break in the connection, the workers need a moment to enrol again.
-      if (this.#connection.steadyMs > 2 * tickOf(leaseMs) || members.length > 0) fleet.update(members);
-      if (wasAlive !== null) return;
-      shipper.distrust();
-      for (const dispatch of this.#running.values()) dispatch.resubmit();
-    };
-    const keepBeating = async (): Promise<void> => {
-      for (await this.#bell.wait(tickOf(leaseMs)); !this.#closed; await this.#bell.wait(tickOf(leaseMs))) {
-        // A lasting fault also fails the jobs, which say why.
-        await beat().catch(() => {});
-      }
-    };
-    await this.#remote.probe();
-    await this.#connection.open([scopeKey(scope)], (key) => this.#running.get(key)?.bell.ring(), beat);
-    void keepBeating();
-  }
-
   async #run(job: Job, link: SessionLink): Promise<Outcome> {
     if (job.place.kind === 'workspace' && job.place.copy.length > 0) return brokenOutcome(job, NO_COPY, 'setup');
     const key = digest(this.#context.scope, job.id);
@@ -124,40 +125,31 @@ export class RemoteExecutor implements Executor {
     if (this.#ended.has(key)) this.#forget(key);
     const dispatch = new Dispatch(job, this.#record(key), link, this.#context);
     this.#running.set(key, dispatch);
-    let outcome: Outcome;
-    let keep = false;
-    try {
-      outcome = await dispatch.run();
-      if (job.kind === 'session') outcome = await this.#collect(job, key, dispatch, outcome as SessionJobOutcome);
-      // A worker that missed its cancellation may still hand its work back.
-      keep = dispatch.state?.holder !== undefined;
-    } catch (error) {
+    let keep = true;
+    const travel = async (): Promise<Outcome> => {
+      const debt = 'branch' in job.place ? { ...job.place, key } : undefined;
+      if (debt) this.#collector.expect(debt);
+      const outcome = await dispatch.run();
+      const { commit, holder } = dispatch.state ?? {};
+      // A worker that missed its cancellation may still hand its work back, and a job that was never seen may have some.
+      const pending = holder !== undefined || dispatch.state === undefined;
+      if (debt && !pending) await unlessStuck(this.#collector.collect(debt, commit), link.signal);
+      keep = pending;
+      return commit === undefined || pending ? outcome : { ...outcome, commit };
+    };
+    const outcome = await travel().catch((error: unknown) => {
+      dispatch.withdraw();
       const commit = dispatch.state?.commit;
       const work =
-        commit === undefined ? '' : ` The work is on that remote as ${workRef(this.#context.scope, key, commit)}.`;
-      outcome = brokenOutcome(job, `A job cannot travel: ${this.#connection.describe(error)}.${work}`);
-      keep = true;
-    }
+        commit === undefined ? '' : ` The work is kept there as ${workRef(this.#context.scope, key, commit)}.`;
+      return brokenOutcome(job, `${this.#connection.describe(error)}.${work}`, 'machine');
+    });
     this.#running.delete(key);
     this.#context.shipper.release(key);
     this.#ended.set(key, { commit: dispatch.state?.commit, keep });
     // Such an outcome says nothing about the job, and a restarted coordinator must not be given it again.
     if (['cancelled', 'outage', 'budget'].includes(endOf(outcome).kind)) this.#forget(key);
     return 'end' in outcome ? { ...outcome, costUsd: dispatch.switchboard.spentUsd } : outcome;
-  }
-
-  async #collect(
-    { place, session }: SessionJob,
-    key: string,
-    dispatch: Dispatch,
-    outcome: SessionJobOutcome,
-  ): Promise<SessionJobOutcome> {
-    const { commit = outcome.commit, worker } = dispatch.state ?? {};
-    await dispatch.switchboard.settled();
-    if (session.resumable && outcome.sessionId && worker) this.#context.fleet.noteSession(outcome.sessionId, worker);
-    if (place.kind === 'snapshot' || commit === undefined) return outcome;
-    if (dispatch.state?.commit !== undefined) await this.#context.shipper.receive(key, commit, place);
-    return { ...outcome, commit };
   }
 
   #forget(key: string): void {
@@ -173,5 +165,13 @@ export class RemoteExecutor implements Executor {
 
   #record(key: string): JobRecord {
     return new JobRecord(this.#connection.redis, key, this.#context.leaseMs);
+  }
+}
+
+/** A git remote that hangs must not hold up a stop. */
+async function unlessStuck(fetching: Promise<void>, signal: AbortSignal): Promise<void> {
+  const fetched = fetching.then(() => true);
+  while (!(await within(CLEAN_UP_MS, fetched))) {
+    if (signal.aborted) throw new Error('executor.git_remote does not answer');
   }
 }

@@ -10,7 +10,7 @@ import { remember } from '../remember.ts';
 /** Keeps a command line short. */
 const MOST_REFS = 200;
 
-/** Puts what jobs need on the git remote, brings their work back, and removes the refs when they have served. */
+/** Puts what jobs need on the git remote, and removes the refs when they have served. */
 export class Shipper {
   readonly #remote: TransferRemote;
   readonly #scope: string;
@@ -51,11 +51,6 @@ export class Shipper {
     return inputs;
   }
 
-  /** Puts a worker's commit on a branch. */
-  async receive(key: string, commit: string, { repo, branch }: { repo: string; branch: string }): Promise<void> {
-    await this.#remote.fetch(repo, [`+${workRef(this.#scope, key, commit)}:refs/heads/${branch}`]);
-  }
-
   release(key: string): void {
     this.#needed.delete(key);
   }
@@ -64,7 +59,7 @@ export class Shipper {
     this.#spent.push(workRef(this.#scope, key, commit));
   }
 
-  /** After this run has seemed dead for a while, another coordinator may have swept its refs. */
+  /** Forgets what is on the remote, so that it is sent again. */
   distrust(): void {
     this.#pushed.clear();
     this.#snapshots.clear();

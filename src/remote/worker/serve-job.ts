@@ -1,3 +1,4 @@
+import type { Outage } from '../../agent/session.ts';
 import { messageOf } from '../../support/errors.ts';
 import { oneLine } from '../../support/text.ts';
 import type { Claim } from '../job-record.ts';
@@ -17,13 +18,16 @@ export async function serveJob(
   const label = `${job.kind === 'session' ? 'Session' : 'Gate'} ${oneLine(job.id, 100)}`;
   notice(`${label}: started`);
   tenure.begin(job.kind === 'session' ? job.session.idleTimeoutMs : undefined);
-  let product: Product;
-  try {
-    if (claim.losses >= MOST_LOSSES) throw new Error(`${claim.losses} workers fell silent while they ran this job.`);
-    product = await workshop.run(key, claim, tenure);
-  } catch (error) {
-    product = { outcome: brokenOutcome(job, messageOf(error)) };
-  }
+  const broken = (message: string, cause: Outage['cause']): Product => ({
+    outcome: brokenOutcome(job, message, cause),
+  });
+  const product =
+    claim.losses >= MOST_LOSSES
+      ? broken(
+          `${claim.losses} workers fell silent while they ran this job. It may use up their memory.`,
+          'environment',
+        )
+      : await workshop.run(key, claim, tenure).catch((error: unknown) => broken(messageOf(error), 'machine'));
   const { kind } = endOf(product.outcome);
   const handedBack = kind === 'cancelled';
   await tenure.end({ commit: product.commit, outcome: signed(product.outcome, name), finished: !handedBack });
