@@ -6,6 +6,7 @@ import { expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { findProgram } from '../../../support/needs.ts';
 import { ATARI } from '../../../support/project.ts';
+import { finding, found } from '../../reviewer.ts';
 import { FLAWED, makeAudit } from '../../support.ts';
 
 const page = readFileSync(join(import.meta.dirname, '../../../../docs/audit-ci.md'), 'utf8');
@@ -19,7 +20,13 @@ test.skipIf(!actionlint)('passes actionlint (needs actionlint)', () => {
 });
 
 test("its steps gate on new findings by the base branch's baseline, and a rerun costs nothing", async () => {
-  const { project, audit, takeRoles } = await makeAudit();
+  const { project, parts, audit, takeRoles } = await makeAudit();
+  const flawsIn = (file: string) =>
+    project
+      .read(file)
+      .split('\n')
+      .flatMap((code, index) => (code.includes('unsafe(') ? finding(file, index + 1, code) : []));
+  parts.hunt = ({ task }, { turn }) => (turn === 0 ? undefined : found(task.target_files.flatMap(flawsIn)));
   const temp = join(project.top, 'runner');
   project.write({ [join(temp, 'bin/atari')]: `#!/bin/sh\nexec "${process.execPath}" "${ATARI}" "$@"\n` });
   chmodSync(join(temp, 'bin/atari'), 0o755);
