@@ -2,6 +2,8 @@ import type { IncomingHttpHeaders } from 'node:http';
 
 interface Block {
   type: string;
+  id?: string;
+  tool_use_id?: string;
   text?: string;
   content?: string | Block[];
   is_error?: boolean;
@@ -32,7 +34,7 @@ export interface ModelRequest {
   turn: number;
   /** How many replies it has had since the last prompt. */
   step: number;
-  /** The results of the last reply's tool calls. */
+  /** The results of the last reply's tool calls, in the order of the calls. */
   results: { text: string; isError: boolean }[];
   headers: IncomingHttpHeaders;
   body: RequestBody;
@@ -46,6 +48,7 @@ export function readRequest(headers: IncomingHttpHeaders, json: string): ModelRe
   const body = JSON.parse(json) as RequestBody;
   const prompts: string[] = [];
   let results: ModelRequest['results'] = [];
+  let calls: (string | undefined)[] = [];
   let turn = 0;
   let step = 0;
   for (const { role, content } of body.messages) {
@@ -53,9 +56,12 @@ export function readRequest(headers: IncomingHttpHeaders, json: string): ModelRe
       turn++;
       step++;
       results = [];
+      calls = blocksOf(content).flatMap(({ type, id }) => (type === 'tool_use' ? id : []));
     }
     for (const block of role === 'user' ? blocksOf(content) : []) {
-      if (block.type === 'tool_result') results.push({ text: textOf(block.content), isError: block.is_error === true });
+      if (block.type === 'tool_result') {
+        results[calls.indexOf(block.tool_use_id)] = { text: textOf(block.content), isError: block.is_error === true };
+      }
       if (block.text === undefined || block.text.startsWith('<system-reminder>')) continue;
       prompts.push(block.text);
       step = 0;

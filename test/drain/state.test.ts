@@ -1,0 +1,64 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { State } from '../../src/drain/state.ts';
+import { bash, close, play, silence } from '../support/agents.ts';
+import { landed, makeDrain } from '../support/drain.ts';
+import { makeProject } from '../support/fixtures.ts';
+import { until } from '../support/project.ts';
+
+// Every later release must open this file. Add a fixture for a new version, and never change this one.
+const VERSION_1 = readFileSync(join(import.meta.dirname, 'fixtures/state-v1.json'), 'utf8');
+
+test('a state file of version 1 opens whole', async () => {
+  const project = makeProject({ git: false, files: { 'state.json': VERSION_1 } });
+  await new State(project.path('state.json')).save();
+  expect(JSON.parse(project.read('state.json'))).toEqual(JSON.parse(VERSION_1));
+});
+
+test('a drain continues from a state file of version 1', async () => {
+  const claimed = { status: 'in_progress', assignee: 'atari' };
+  const { project, event, status } = await makeDrain({
+    beads: [{ id: 'a-2', status: 'blocked' }, { id: 'a-3' }, { id: 'a-4', ...claimed }, { id: 'a-5', ...claimed }],
+  });
+  project.write({ '.atari/state.json': VERSION_1 });
+  project.start(['start']);
+  await event('iteration.end', { bead_id: 'a-4', result: 'landed' });
+  expect(project.bead('a-4')).toMatchObject({ status: 'closed', assignee: 'sam' });
+  expect(project.bead('a-5').status).toBe('closed');
+  expect((await status()).counts).toMatchObject({ abandoned: 1, backing_off: 1 });
+});
+
+test('a claim that git brings back after the landing is closed again, without a session', async () => {
+  const { project, model, event } = await makeDrain({
+    script: (request) => {
+      if (request.turn === 0) project.commit('Commit the tracker with the claim in it');
+      return play(request, bash('touch work.txt'), close());
+    },
+  });
+  project.start(['start']);
+  await event('iteration.end');
+  project.git('checkout', '.beads');
+  await until(() => project.bead('a-1').status === 'closed');
+  expect(landed(project)).toEqual(['a-1']);
+  expect(model.requests).toHaveLength(3);
+});
+
+test('work that cannot be put on its branch stays in the workspace, and is saved once that is possible', async () => {
+  const { project, model, drain } = await makeDrain({
+    script: (request) =>
+      request.prompts.length === 1 ? play(request, bash('echo work >work.txt'), silence) : play(request, close()),
+  });
+  const { child, done } = project.start(['start']);
+  await until(() => model.requests.length === 2);
+  child.kill('SIGKILL');
+  await done;
+  project.write({ '.git/refs/heads/atari/a-1.lock': '' });
+  expect(await drain()).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/Paused.*work for atari\/a-1 is kept in/),
+  });
+  rmSync(project.path('.git/refs/heads/atari/a-1.lock'));
+  expect((await drain()).code).toBe(0);
+  expect(project.read('work.txt')).toBe('work\n');
+});
