@@ -19,7 +19,10 @@ export async function landingStep(attempt: Attempt, { head, tip, hasWork }: Bran
   if ((await findMarkers(repo.root, head, record.conflicts)).length > 0)
     return repair(attempt, '', 'Conflict markers remain.');
   record.conflicts = [];
-  if (hasWork) record.head = head;
+  if (hasWork && record.head !== head) {
+    record.head = head;
+    await state.save();
+  }
   const change = { bead, work: { head, base: hasWork ? record.base : tip }, summary };
   if (guard.guards(bead) && progress.rechecked !== head) {
     const objection = await recheck(attempt, change, tip);
