@@ -68,6 +68,8 @@ export async function bundle(root, folder, format) {
  * @returns {import('rolldown').ResolveIdResult}
  */
 function resolveLibrary(name, importer, format) {
+  // Its ES build, of which only the parts in use are bundled.
+  if (name === 'yaml') return fileURLToPath(new URL('browser/index.js', import.meta.resolve('yaml/package.json')));
   if (INLINED.test(name) || (format === 'esm' && /^(ink|react)(\/|$)/.test(name)) || !/\.tsx?$/.test(importer ?? ''))
     return null;
   const url = import.meta.resolve(name);

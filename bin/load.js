@@ -3,6 +3,8 @@ const fs = require('node:fs');
 const path = require('node:path');
 const { Script } = require('node:vm');
 
+// A cache holds only the functions that its first run called, so each command that must be quick has its own.
+const command = ['status', 'queue', 'events', 'bead', 'start'].find((name) => process.argv.includes(name)) ?? 'other';
 /** @type {Map<string, { exports: unknown }>} */
 const loaded = new Map();
 /** @type {{ script: Script, cache: string }[]} */
@@ -17,7 +19,7 @@ function load(file) {
   if (known !== undefined) return known.exports;
   const chunk = { exports: {} };
   loaded.set(file, chunk);
-  const cache = `${file}.${process.version}`;
+  const cache = `${file}.${process.version}.${command}`;
   const cachedData = fs.existsSync(cache) ? fs.readFileSync(cache) : undefined;
   const source = `(function (exports, require, module) {${fs.readFileSync(file, 'utf8')}\n})`;
   const script = new Script(source, { filename: file, cachedData });

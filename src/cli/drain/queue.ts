@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { openFindingGuard } from '../../audit/guard.ts';
+import { fingerprintOfBead } from '../../audit/fixes/bead-ref.ts';
 import { planQueue } from '../../drain/selection.ts';
 import { State } from '../../drain/state.ts';
 import { oneLine } from '../../support/text.ts';
@@ -11,13 +11,15 @@ export async function queue(command: Command): Promise<void> {
   const project = loadDrainProject(command);
   const { backlog } = await openBacklog(project);
   const { records, focus } = new State(project.config.paths.state);
-  const guard = openFindingGuard({ env: process.env });
+  const now = Date.now();
+  const hasFindings = backlog.readiness(now).ready.some((bead) => fingerprintOfBead(bead) !== undefined);
+  const guard = hasFindings ? (await import('../../audit/guard.ts')).openFindingGuard({ env: process.env }) : undefined;
   const { ready, waiting } = planQueue({
     backlog,
     settings: project.config.workqueue,
     records,
     focus,
-    now: Date.now(),
+    now,
     guard,
   });
   if (command.opts<{ json?: boolean }>().json) {
