@@ -1,7 +1,8 @@
 // Carries a plain folder as a commit, byte for byte. The commit holds numbered files and a list of their real names,
 // so no name in the folder (`.git`, `.gitattributes`, bytes that are not UTF-8) means anything to git or to a host.
-import { lstat, mkdir, readdir, readFile, readlink, rename, symlink } from 'node:fs/promises';
+import { lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync, renameSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
 import { git } from './git.ts';
 
 /** Paths are bytes, written as Latin-1. A file's content is the numbered file of its place in the list. */
@@ -11,6 +12,8 @@ const LIST = 'entries.json';
 const BRANCH = 'refs/heads/folder';
 /** Bounds the memory: a large folder becomes a chain of commits. */
 const BATCH_BYTES = 64 * 1024 * 1024;
+/** Synchronous calls are far faster for small files, but leases must be renewed in between. */
+const FILES_PER_TURN = 100;
 
 /** Commits `folder` to `repo`, which is new. The same content gives the same commit. */
 export async function commitFolder(folder: string, repo: string): Promise<string> {
@@ -29,17 +32,18 @@ export async function commitFolder(folder: string, repo: string): Promise<string
     [batch, size, parent] = [[], 0, `from ${BRANCH}^0\n`];
   };
   const walk = async (inside: string): Promise<void> => {
-    for (const name of (await readdir(below(folder, inside), 'latin1')).sort()) {
+    for (const name of readdirSync(below(folder, inside), 'latin1').sort()) {
+      if (entries.length % FILES_PER_TURN === 0) await setImmediate();
       const path = `${inside}/${name}`;
       const source = below(folder, path);
-      const stats = await lstat(source);
+      const stats = lstatSync(source);
       if (stats.isSymbolicLink()) {
-        entries.push({ kind: 'link', path, target: await readlink(source, 'latin1') });
+        entries.push({ kind: 'link', path, target: readlinkSync(source, 'latin1') });
       } else if (stats.isDirectory()) {
         entries.push({ kind: 'folder', path });
         await walk(path);
       } else if (stats.isFile()) {
-        add(stats.mode & 0o100 ? '755' : '644', storedName(entries.length), await readFile(source));
+        add(stats.mode & 0o100 ? '755' : '644', storedName(entries.length), readFileSync(source));
         entries.push({ kind: 'file', path });
         if (size > BATCH_BYTES) await flush();
       }
@@ -55,13 +59,14 @@ export async function commitFolder(folder: string, repo: string): Promise<string
 export async function restoreFolder(repo: string, commit: string, folder: string): Promise<void> {
   const unconverted = ['-c', 'core.autocrlf=false', '-c', 'core.attributesFile=/dev/null'];
   await git(repo, [...unconverted, 'read-tree', '--reset', '-u', commit], { env: { GIT_ATTR_NOSYSTEM: '1' } });
-  const entries = JSON.parse(await readFile(join(repo, LIST), 'utf8')) as Entry[];
-  await mkdir(folder);
+  const entries = JSON.parse(readFileSync(join(repo, LIST), 'utf8')) as Entry[];
+  mkdirSync(folder);
   for (const [index, entry] of entries.entries()) {
+    if (index % FILES_PER_TURN === 0) await setImmediate();
     const path = below(folder, entry.path);
-    if (entry.kind === 'link') await symlink(Buffer.from(entry.target, 'latin1'), path);
-    else if (entry.kind === 'folder') await mkdir(path);
-    else await rename(join(repo, storedName(index)), path);
+    if (entry.kind === 'link') symlinkSync(Buffer.from(entry.target, 'latin1'), path);
+    else if (entry.kind === 'folder') mkdirSync(path);
+    else renameSync(join(repo, storedName(index)), path);
   }
 }
 

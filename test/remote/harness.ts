@@ -6,7 +6,7 @@ import { makeProject, useScript } from '../support/fixtures.ts';
 import { Cluster, type ClusterOptions } from '../support/redis.ts';
 
 export const NO_SANDBOX = { enabled: false, allow_domains: [], allow_write: [], allow_unix_sockets: false };
-export const NOTE_TOOL = {
+const NOTE_TOOL = {
   name: 'note',
   description: 'Takes a note.',
   inputSchema: { type: 'object', properties: { text: { type: 'string' } } },

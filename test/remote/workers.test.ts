@@ -81,7 +81,10 @@ describe.skipIf(!hasRedis)('workers (needs redis-server)', () => {
     const args = [join(theirs, 'bin/atari.js'), 'worker', '--name', 'relic'];
     const old = spawn(process.execPath, args, { cwd: project.home, env: project.env, stdio: 'ignore' });
     const exited = once(old, 'exit');
-    onTestFinished(async () => void (old.kill() && (await exited)));
+    onTestFinished(async () => {
+      old.kill();
+      await exited;
+    });
     const executor = await startCoordinator(project);
     const { end } = await executor.run(coder('job'));
     expect(end.outage.message).toMatch(/^The worker relic is refused: it runs atari 0\.0\.1, and this is \d/);
