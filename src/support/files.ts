@@ -13,7 +13,7 @@ export function readUserFile(path: string, what: string): string | undefined {
     const stats = statSync(path);
     if (!stats.isFile()) throw new Error('it is not a file');
     if (stats.size > SMALL_FILE_LIMIT) throw new Error('it is larger than the limit of 1 MB');
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)).replaceAll('\r\n', '\n');
+    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(path)).replace(/\r\n?/g, '\n');
   } catch (error) {
     const code = codeOf(error);
     if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
