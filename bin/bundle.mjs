@@ -4,11 +4,11 @@ import { fileURLToPath } from 'node:url';
 import { build } from 'rolldown';
 
 /**
- * Libraries that go into the bundle: those that quick commands load, which are faster there, and ES modules with a
+ * Libraries that go into the bundle: those made of many small files, which load faster there, and ES modules with a
  * default export, which CommonJS would import wrongly.
  */
 const INLINED =
-  /^(zod|yaml|commander|fastest-levenshtein|p-queue|string-width|cli-truncate|eventsource-parser|highlight\.js)(\/|$)/;
+  /^(zod|yaml|commander|fastest-levenshtein|p-queue|bullmq|ioredis|string-width|cli-truncate|eventsource-parser|highlight\.js)(\/|$)/;
 /** A daemon loads parts of its bundle on demand, so old bundles stay for a while. */
 const KEEP_MS = 30 * 24 * 3600 * 1000;
 

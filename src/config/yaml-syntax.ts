@@ -30,9 +30,7 @@ const ADVICE_BY_CODE: Partial<Record<YAMLError['code'], string>> = {
 };
 
 /** Parses YAML with every scalar as text, or throws a `UsageError` that gives the line and the cause. */
-export function parseYaml(text: string, path: string): ParsedYaml {
-  // To the library a lone CR is no line end, so a first comment would swallow the whole file.
-  const source = text.replaceAll('\r', '\n');
+export function parseYaml(source: string, path: string): ParsedYaml {
   const lineCounter = new LineCounter();
   const document = parseDocument(source, {
     schema: 'failsafe',

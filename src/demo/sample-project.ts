@@ -4,7 +4,7 @@ import { mkdirSync, mkdtempSync, realpathSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { text as readText } from 'node:stream/consumers';
-import { removeAll } from '../git/workspace.ts';
+import { removeAll } from '../support/remove.ts';
 import { packagePath } from '../support/package-files.ts';
 import { type Environment, runProcess } from '../support/process.ts';
 import { plainText } from '../support/text.ts';

@@ -11,10 +11,11 @@ import {
 import { join } from 'node:path';
 import { messageOf } from '../support/errors.ts';
 import { packagePath } from '../support/package-files.ts';
-import { type Environment, type ProcessResult, runProcess } from '../support/process.ts';
+import type { Environment, ProcessResult } from '../support/process.ts';
+import { removeAll } from '../support/remove.ts';
 import { shellQuote } from '../support/text.ts';
-import { GitError, git, gitSettings, splitNul, tryGit } from './git.ts';
-import { readBranches } from './repository.ts';
+import { GitError, git, gitSettings, splitNul } from './git.ts';
+import { fetchOntoBranch } from './fetch-onto-branch.ts';
 
 /** Runs a shell command in the workspace, inside the sandbox: an agent's settings could make git run anything. */
 export type WorkspaceShell = (command: string, env: Environment) => Promise<ProcessResult>;
@@ -120,34 +121,23 @@ export class Workspace {
 
   /** Commits all work and puts it on the branch in the repository. `cutOff` says that the agent was interrupted. */
   async save(checkout: Checkout, cutOff: boolean): Promise<string> {
-    const commit = async (freshGit: boolean): Promise<string> => {
+    const saveWith = async (freshGit: boolean): Promise<string> => {
       if (freshGit) await this.#clone(checkout.repo);
       this.#restoreSettings(checkout);
       const flags = { FRESH_GIT: freshGit ? '1' : '', CUT_OFF: cutOff ? '1' : '' };
       const head = await this.#script('save', checkout, { ...flags, PLACEHOLDERS: PLACEHOLDERS.join(' ') });
       if (!/^[0-9a-f]{40,64}$/.test(head)) throw new GitError(`the workspace ${this.tree} has no commit`);
+      if (head !== checkout.commit)
+        await fetchOntoBranch(checkout, (force, ref) =>
+          git(checkout.repo, [...FETCH, this.tree, `${force}${head}:${ref}`]),
+        );
       return head;
     };
-    const commitAndFetch = async (freshGit: boolean): Promise<string> =>
-      this.#fetchBack(checkout, await commit(freshGit));
     // If the agent broke its repository, the files are still there. Trouble that lies elsewhere is no reason to replace it.
-    return commitAndFetch(!this.#hasGit()).catch((error: unknown) => {
+    return saveWith(!this.#hasGit()).catch((error: unknown) => {
       if (NOT_THE_WORKSPACE.test(messageOf(error))) throw error;
-      return commitAndFetch(true);
+      return saveWith(true);
     });
-  }
-
-  async #fetchBack({ repo, branch, commit: start }: Checkout, head: string): Promise<string> {
-    if (head === start) return head;
-    const fetch = (force: string): string[] => [...FETCH, this.tree, `${force}${head}:refs/heads/${branch}`];
-    if ((await tryGit(repo, fetch(''))).code === 0) return head;
-    // Either the agent rewrote its commits, or the user has added some to the branch. Theirs get a name of their own.
-    const found = (await readBranches(repo, [branch])).get(branch);
-    if (found !== undefined && found.commit !== start && found.worktree === '') {
-      await git(repo, ['branch', '-f', `${branch}-replaced-${found.commit.slice(0, 8)}`, found.commit]);
-    }
-    await git(repo, fetch('+'));
-    return head;
   }
 
   #hasGit(): boolean {
@@ -220,15 +210,6 @@ export class Workspace {
     const path = join(this.#folder, name);
     return existsSync(path) ? readFileSync(path, 'utf8') : '';
   }
-}
-
-/** Removes paths, also where a tool made its folders read-only. */
-export async function removeAll(paths: string[]): Promise<void> {
-  const present = paths.filter((path) => lstatSync(path, { throwIfNoEntry: false }) !== undefined);
-  if (present.length === 0) return;
-  const script = 'find "$@" -type d ! -perm -700 -exec chmod u+rwx {} \\; ; rm -rf "$@"';
-  const { code, stderr } = await runProcess('sh', ['-c', script, 'sh', ...present]);
-  if (code !== 0) throw new Error(stderr.trim());
 }
 
 /** A line of an ignore file that matches exactly one path. */

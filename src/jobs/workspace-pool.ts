@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
-import { removeAll } from '../git/workspace.ts';
+import { removeAll } from '../support/remove.ts';
 import { tryFileLock } from '../support/file-lock.ts';
 import { stateFolder } from '../support/user-folders.ts';
 import type { WorkspacePlace } from './job.ts';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { restoreFolder } from '../../git/folder-commit.ts';
 import { initRepository, type TransferRemote } from '../../git/transfer-remote.ts';
-import { removeAll } from '../../git/workspace.ts';
+import { removeAll } from '../../support/remove.ts';
 import { inputRef } from '../protocol.ts';
 
 interface Copy {
