@@ -7,7 +7,7 @@ export interface Bench {
   project: Project;
   model: ScriptedModel;
   /** Runs `atari audit run`, which must succeed. */
-  audit: (...args: string[]) => Promise<void>;
+  audit: (...args: string[]) => Promise<unknown>;
   report: () => Promise<AuditReport>;
 }
 
@@ -25,7 +25,7 @@ export async function withAudit<T>(files: Record<string, string>, parts: Parts, 
     return await use({
       project,
       model,
-      audit: async (...args) => void (await succeed('audit', 'run', ...args)),
+      audit: (...args) => succeed('audit', 'run', ...args),
       report: async () => JSON.parse(await succeed('audit', 'report', '--format', 'json')),
     });
   } finally {

@@ -33,7 +33,7 @@ export const plan = (tasks: object[]) => answer({ subsystems: [], entry_points: 
 export const found = (findings: object[], gaps: object[] = []) => answer({ findings, gaps });
 
 /** The flaws in what the last reply read. */
-export function flawsRead(files: string[], { results }: ModelRequest) {
+function flawsRead(files: string[], { results }: ModelRequest) {
   return results.flatMap(({ text }, index) =>
     [...text.matchAll(/^ *(\d+)\t(.*unsafe\(.*)$/gm)].map(([, line, code]) =>
       finding(files[index]!, Number(line), code!),

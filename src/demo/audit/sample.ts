@@ -12,7 +12,7 @@ ${body}
 }
 `;
 
-export const FLAWED_LINE = "  return readFileSync(resolve(PUBLIC, name), 'utf8');";
+const FLAWED_LINE = "  return readFileSync(resolve(PUBLIC, name), 'utf8');";
 export const FIX_LINE = "  if (!path.startsWith(PUBLIC + sep)) throw new Error('Not a public file');";
 
 /** The scripted agent's first try passes its own test and still lets an absolute path through. */

@@ -10,7 +10,7 @@ export interface Shape {
   findingsPerHunt: number;
 }
 
-export const FULL_SIZE: Shape = { hunts: 50, gapfillTasks: 8, feedbackTasks: 12, findingsPerHunt: 0.8 };
+const FULL_SIZE: Shape = { hunts: 50, gapfillTasks: 8, feedbackTasks: 12, findingsPerHunt: 0.8 };
 
 const LINES = 8;
 const MEDIAN_SECONDS = { hunt: 120, validate: 60, trace: 90 };
