@@ -30,7 +30,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
   const { baseRef, baseline, ...chosen } = request;
   const startedAt = new Date().toISOString();
   const folder = snapshotFolder(store, request.id);
-  removeSnapshot(store, request.id);
+  await removeSnapshot(store, request.id);
   const { subfolder, commit, dirty, base, ...captured } = await capture(request.repo, baseRef, folder);
   const source = new Source(folder, captured.files);
 
@@ -102,10 +102,10 @@ export function reopenFailures({ works }: Audit): Work[] {
 async function restoreSnapshot(store: Store, { run, ground }: Audit): Promise<void> {
   const folder = snapshotFolder(store, run.id);
   if (isIntact(folder, ground.files)) return;
-  removeSnapshot(store, run.id);
+  await removeSnapshot(store, run.id);
   const paths = existsSync(run.repo) ? (await listFiles(run.repo)).paths : [];
   if (digest(takeSnapshot(run.repo, paths, folder).files) === digest(ground.files)) return;
-  removeSnapshot(store, run.id);
+  await removeSnapshot(store, run.id);
   throw new UsageError(
     `The snapshot of the run ${run.id} is gone, and ${run.repo} has changed since. ` +
       'Start a new run with --incremental, which reuses the answers that still hold.',

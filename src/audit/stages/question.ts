@@ -120,9 +120,11 @@ function listFiles(files: Ground['files']): string[] {
       const folder = path.split('/').slice(0, -1).slice(0, depth).join('/') || '.';
       deeper.set(folder, (deeper.get(folder) ?? 0) + 1);
     }
-    if (depth > 1 && deeper.size > LIST_LIMIT) break;
+    // The largest of many folders say more than all of a few.
+    if (deeper.size > LIST_LIMIT && folders.size >= LIST_LIMIT / 10) break;
     folders = deeper;
   }
   const largest = [...folders].sort((a, b) => b[1] - a[1]).slice(0, LIST_LIMIT);
-  return largest.map(([folder, count]) => `${folder}/ (${count} files)`).sort();
+  const rest = folders.size > LIST_LIMIT ? [`and ${folders.size - LIST_LIMIT} more folders`] : [];
+  return [...largest.map(([folder, count]) => `${folder}/ (${count} files)`).sort(), ...rest];
 }

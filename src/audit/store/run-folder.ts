@@ -1,4 +1,5 @@
-import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SessionEvent } from '../../agent/session.ts';
@@ -23,8 +24,9 @@ export function snapshotFolder(store: Store, id: string): string {
   return join(runFolder(store, id), 'snapshot');
 }
 
-export function removeSnapshot(store: Store, id: string): void {
-  rmSync(snapshotFolder(store, id), { recursive: true, force: true });
+/** Deleting waits on the disk, so several files at once is several times as fast as `rmSync` or `rm -r`. */
+export async function removeSnapshot(store: Store, id: string): Promise<void> {
+  await rm(snapshotFolder(store, id), { recursive: true, force: true });
 }
 
 /** Tries a few times, as `status` holds the lock for a moment to see whether anyone else does. */
@@ -46,13 +48,13 @@ export function withTrueState(store: Store, run: Run): Run {
   return latest.state === 'running' ? { ...latest, state: 'interrupted' } : latest;
 }
 
-export function pruneSnapshots(store: Store): void {
+export async function pruneSnapshots(store: Store): Promise<void> {
   for (const id of readdirSync(join(store.folder, 'runs'))) {
     const lock = existsSync(snapshotFolder(store, id)) ? tryLock(store, id) : undefined;
     if (lock === undefined) continue;
     const run = store.run(id);
     const recent = run !== undefined && Date.now() - Date.parse(run.endedAt ?? run.startedAt) < KEEP_MS;
-    if (!recent || !store.runs(KEPT_RUNS, run.repo).some((kept) => kept.id === id)) removeSnapshot(store, id);
+    if (!recent || !store.runs(KEPT_RUNS, run.repo).some((kept) => kept.id === id)) await removeSnapshot(store, id);
     lock.release();
   }
 }

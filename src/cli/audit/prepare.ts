@@ -67,7 +67,7 @@ export async function prepare(choices: RunChoices, config: Config): Promise<Prep
         if (codeOf(error) !== 'ENOSPC' && codeOf(error) !== 'EDQUOT') throw error;
         throw new UsageError(`There is no room for a snapshot in ${store.folder}. Free some, or set AUDIT_DATA_DIR.`);
       });
-  pruneSnapshots(store);
+  await pruneSnapshots(store);
 
   const noBash = await probing;
   const notices = noticesFor(noBash, forcedModel);

@@ -53,7 +53,7 @@ export async function run(flags: RunFlags): Promise<number> {
   store.database.checkpoint();
   const report = buildReport(audit);
   print([...summarize(report), ...nextSteps(report, failOn)].join('\n'));
-  if (report.complete) removeSnapshot(store, id);
+  if (report.complete) await removeSnapshot(store, id);
   lock.release();
   if (interrupt.signal.aborted) return interrupt.signal.reason as number;
   return stop.state === 'outage' && needsPerson(stop.outage) ? EXIT.usage : exitCodeOf(report, failOn);
