@@ -88,7 +88,7 @@ function contract(remote: boolean) {
     expect((await executor.run(coder('job'), refuse)).end).toEqual({ kind: 'budget' });
     expect(model.requests).toHaveLength(1);
     const { end } = await executor.run(coder('job'), () => Promise.reject(new Error('the disk is full')));
-    expect(end.outage).toEqual({ cause: 'environment', message: expect.stringContaining('the disk is full') });
+    expect(end.outage).toEqual({ cause: 'machine', message: expect.stringContaining('the disk is full') });
     expect(model.requests).toHaveLength(2);
   });
 
