@@ -14,8 +14,8 @@ export interface SampleProject {
   root: string;
   env: Environment;
   /** Runs the real program here. Progress goes to our stderr as it comes; data is returned. */
-  atari(args: string[]): Promise<{ code: number; stdout: string }>;
-  git(args: string[]): Promise<string>;
+  atari(this: void, args: string[]): Promise<{ code: number; stdout: string }>;
+  git(this: void, args: string[]): Promise<string>;
 }
 
 /**
