@@ -4,6 +4,7 @@ import type { ProcessResult } from '../support/process.ts';
 import { oneLine } from '../support/text.ts';
 import { git, tryGit } from './git.ts';
 import { isAncestor, type Repository, readLandingBranch } from './repository.ts';
+import { undoMerge } from './undo-merge.ts';
 
 export type FastForward =
   | { kind: 'done' }
@@ -18,6 +19,9 @@ const LOCK_WAIT_MS = 125;
 
 /** On a full disk, git would stop with some of the user's files changed. */
 const LEAST_FREE_BYTES = 1024 * 1024;
+/** What git says when it fails after its checks, while it writes files. */
+const BROKE_OFF =
+  /unable to (create|write) file|unable to unlink|cannot create directory|smudge filter .* failed|unable to write new index/;
 const MERGE = [
   'merge',
   '-q',
@@ -47,6 +51,7 @@ export async function fastForward(repo: Repository, from: string, to: string): P
     if (now !== from || code === 0) return { kind: 'moved' };
     if (stderr.includes("update_ref failed for ref 'HEAD'"))
       await tryGit(worktree, ['read-tree', '-m', '-u', to, from]);
+    else if (worktree !== '' && BROKE_OFF.test(stderr)) await undoMerge(worktree, from, to).catch(() => {});
     if (retries > 0 && stderr.includes(".lock': File exists")) {
       await sleep(LOCK_WAIT_MS);
       continue;
