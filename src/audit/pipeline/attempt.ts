@@ -57,7 +57,7 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
   let sound: Work['result'];
   const answer = (value: unknown): SessionReply => {
     if (work.state === 'done') return { ok: true, text: '' };
-    const { objection, result } = review(work, value, context);
+    const { objection, result } = review(work, value, { ...context, sentBack: sound });
     sound = result ?? sound;
     if (objection !== undefined) return { ok: false, text: objection };
     keep(result, 'done');

@@ -1,11 +1,11 @@
 // The model proposes, the program decides: each answer is checked here, and turned into what is stored.
 import type { Findings } from '../pipeline/findings.ts';
 import { type OpenGap, unreviewed } from '../pipeline/gaps.ts';
-import type { Work, WorkOf } from '../pipeline/work.ts';
+import type { Claim, Work, WorkOf } from '../pipeline/work.ts';
 import type { Stage } from '../report/report.ts';
 import type { Audit } from '../runs/run.ts';
 import { covers, type Source } from '../source.ts';
-import { type Answer, ANSWERS, sendBack, type Task } from './answers.ts';
+import { type Answer, ANSWERS, type Gap, sendBack, type Task } from './answers.ts';
 import { locationProblem } from './citations.ts';
 import { placeAt, toClaim } from './claims.ts';
 import { confine, limitTasks, missingTargets, sweepTasks, TASKS_PER_PASS } from './tasks.ts';
@@ -15,6 +15,8 @@ export interface Setting {
   source: Source;
   /** As they stood when the question was asked, so the ids in the answer are those that the model was shown. */
   findings: Findings;
+  /** What was sound in this session's last answer, if that was sent back. */
+  sentBack?: Work['result'];
 }
 
 /** With problems, the answer goes back. `result` is then what is sound in it, for when no better answer comes. */
@@ -42,7 +44,7 @@ const REVIEWERS: { [S in Stage]: Reviewer<S> } = {
     return { problems: missingTargets(answer.tasks, setting.source), result: { ...answer, ...plan } };
   },
 
-  hunt({ findings, gaps }, work, { audit, source }) {
+  hunt({ findings, gaps }, work, { audit, source, sentBack = work.result }) {
     const claims = findings.map((raw, at) =>
       toClaim(raw, [work.id, work.attempt, at, raw], source, audit.ground.earlier),
     );
@@ -51,7 +53,7 @@ const REVIEWERS: { [S in Stage]: Reviewer<S> } = {
     const added = claims.filter(({ fingerprint }) => !kept.some((claim) => claim.fingerprint === fingerprint));
     return {
       problems: claims.flatMap(({ miscited }, at) => (miscited === undefined ? [] : `findings.${at}: ${miscited}`)),
-      result: { claims: [...kept, ...added], gaps },
+      result: { claims: [...kept, ...added], gaps: [...gaps, ...withdrawn(sentBack, [...kept, ...added])] },
     };
   },
 
@@ -113,6 +115,15 @@ const REVIEWERS: { [S in Stage]: Reviewer<S> } = {
     return { problems: inventedIds(named, shown), result: { summary, recommendations: advice } };
   },
 };
+
+/** A finding that its hunter dropped instead of correcting it may still be real, so its place deserves another look. */
+function withdrawn(sentBack: Work['result'], claims: Claim[]): Gap[] {
+  const isKept = (old: Claim): boolean =>
+    claims.some(({ title, file, cwe }) => title === old.title || (file === old.file && cwe === old.cwe));
+  return (sentBack && 'claims' in sentBack ? sentBack.claims : [])
+    .filter((old) => !isKept(old))
+    .map(({ file, title }) => ({ area: file, reason: `A hunter withdrew a finding after a wrong citation: ${title}` }));
+}
 
 function confineAll<T extends Task>(tasks: T[], { audit, source }: Setting): T[] {
   return tasks.flatMap((task) => confine(task, audit, source) ?? []);

@@ -137,7 +137,11 @@ test('A10: a wrong citation is sent back and then unverified, while the sound fi
   expect((await audit('--resume')).code).toBe(0);
   expect(questions('hunt')[1].miscited_before).toHaveLength(2);
   expect(sessions('validate')).toHaveLength(1);
-  expect(await report()).toMatchObject({ findings: [{ line_start: 2 }], unverified: [] });
+  expect(await report()).toMatchObject({
+    findings: [{ line_start: 2 }],
+    unverified: [],
+    coverage: { gaps: [{ area: 'missing.js' }] },
+  });
 });
 
 test('A14: a session that ends well with no structured output is a failure, not an empty answer', async () => {
