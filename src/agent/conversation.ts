@@ -71,8 +71,7 @@ export class Conversation implements Conversant {
       this.#session = undefined;
     }
     if (result?.subtype !== 'success' && result?.startup_failure_reason === 'resume_target_not_found') return undefined;
-    if (this.#transcript.turns > 0 || this.#transcript.trouble.refusal)
-      await this.#meter.settle(result?.total_cost_usd ?? 0);
+    if (result?.total_cost_usd) await this.#meter.settle(result.total_cost_usd);
     const { sessionId, turns } = this.#transcript;
     const end = this.#end(result, failure);
     return redact(
@@ -113,11 +112,10 @@ export class Conversation implements Conversant {
   }
 
   async *#input(prompt: string, resumed: boolean): AsyncGenerator<SDKUserMessage> {
-    if (resumed) {
-      await new Promise(setImmediate);
-      // If this fails the process is gone, and its messages say why.
-      await (this.#session && this.#meter.startFrom(this.#session).catch(() => {}));
-    }
+    // The SDK reads this before `start` has returned the session.
+    if (resumed) await new Promise(setImmediate);
+    // If this fails the process is gone, and its messages say why.
+    await this.#meter.startFrom(resumed ? this.#session : undefined).catch(() => {});
     if (this.#stopped === undefined)
       yield { type: 'user', message: { role: 'user', content: prompt }, parent_tool_use_id: null };
     // The input stays open, as hooks and tools are answered over it. `Agent.finish` closes it.

@@ -4,8 +4,8 @@ import type { Query } from '@anthropic-ai/claude-agent-sdk';
 export class Meter {
   /** What this run has booked. */
   costUsd = 0;
-  /** The session's total so far. A resumed session starts with what it spent before. */
-  #totalUsd = 0;
+  /** The session's total so far. A resumed session starts with what it spent before, and until then it is unknown. */
+  #totalUsd: number | undefined;
   #allowed = true;
   #pending: Promise<unknown> = Promise.resolve();
   readonly #book: (usd: number) => Promise<boolean>;
@@ -14,9 +14,9 @@ export class Meter {
     this.#book = book;
   }
 
-  /** Notes what a resumed session had spent before. Call it before the first request. */
-  async startFrom(session: Query): Promise<void> {
-    this.#totalUsd = await totalOf(session);
+  /** Notes what a resumed session had spent before; a new one, nothing. Call it before the first request. */
+  async startFrom(resumed: Query | undefined): Promise<void> {
+    this.#totalUsd = resumed === undefined ? 0 : await totalOf(resumed);
   }
 
   /** Books up to the session's present total, and says whether more may be spent. */
@@ -25,6 +25,7 @@ export class Meter {
   }
 
   async settle(totalUsd: number): Promise<boolean> {
+    if (this.#totalUsd === undefined) return false;
     const usd = Math.max(0, totalUsd - this.#totalUsd);
     this.#totalUsd += usd;
     this.costUsd += usd;
