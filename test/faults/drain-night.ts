@@ -17,6 +17,7 @@ export const DRAIN_FILES = { [SHARED_FILE]: 'first line\n', [OWN_FILE]: 'first l
 const MAX_RUNS = 12;
 /** After this long without output, the user looks at the status. */
 const PATIENCE_MS = 700;
+const STALLED_MS = 90_000;
 
 export async function drainNight(night: Night) {
   const { project, plan } = night;
@@ -123,17 +124,18 @@ function attendant(scene: Scene) {
   // The calls fail while atari is starting or dead.
   const client = connect(night.project.path('.atari/atari.sock'));
   let read = 0;
-  let quietSince = Date.now();
+  let saidAt = Date.now();
+  let lookedAt = 0;
   return async ({ output }: Running) => {
     const said = output.stderr.slice(read);
     read += said.length;
     await user.attend(said);
-    if (said !== '') quietSince = Date.now();
-    if (Date.now() - quietSince < PATIENCE_MS) return;
+    if (said !== '') saidAt = Date.now();
+    if (Date.now() - Math.max(saidAt, lookedAt) < PATIENCE_MS) return;
     const status = await client.status().catch(() => undefined);
-    quietSince = Date.now();
+    lookedAt = Date.now();
     if (status === undefined) return;
-    const { state, reason = '', counts, active } = status;
+    const { state, reason = '', active } = status;
     if (state === 'paused') checkPersonIsNeeded(night, reason);
     // What blocks a landing is said once, and may have outlasted the user's first try to clear it.
     await user.attend([reason, ...active.map(({ activity }) => activity)].join('\n'));
@@ -141,7 +143,11 @@ function attendant(scene: Scene) {
       await night.room;
       night.note('the user resumes');
       await client.resume().catch(() => {});
-    } else if (!night.plan.untilEmpty && state === 'idle' && counts.ready + counts.backing_off + active.length === 0) {
+    } else if (state === 'idle' && !night.plan.untilEmpty) {
+      const beads = scene.beads();
+      const isOver = beads.every((bead) => bead.status === 'closed') || beads.some((bead) => bead.status === 'blocked');
+      if (!isOver && Date.now() - saidAt < STALLED_MS) return;
+      night.check(isOver, 'it idles while there is work');
       night.note('the user stops it');
       await client.stop(false).catch(() => {});
     }
