@@ -1,7 +1,7 @@
 // The steps by which the drain's commands open a project. Each fails with a message that says what to do.
 import type { Command } from 'commander';
 import type { LoadedConfig } from '../../config/load.ts';
-import { UsageError } from '../../support/errors.ts';
+import { messageOf, UsageError } from '../../support/errors.ts';
 import { openTracker, type TrackerOptions } from '../../tracker/open.ts';
 import type { Backlog, Tracker } from '../../tracker/tracker.ts';
 import { loadProject } from '../load-project.ts';
@@ -39,7 +39,9 @@ export async function openBacklog(
 ): Promise<{ tracker: Tracker; backlog: Backlog }> {
   const { backend, timeout: timeoutMs } = config.tracker;
   const tracker = await openTracker({ root, backend, env: process.env, timeoutMs, mark });
-  const backlog = await tracker.read();
+  const backlog = await tracker.read().catch((error: unknown) => {
+    throw error instanceof UsageError ? error : new UsageError(`The tracker cannot be read: ${messageOf(error)}`);
+  });
   const { epic } = config.workqueue;
   if (epic !== '' && !backlog.beads.has(epic)) {
     const near = [...backlog.beads.keys()].find((id) => id.toLowerCase() === epic.toLowerCase());
