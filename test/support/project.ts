@@ -56,6 +56,8 @@ export class Project {
     this.write(files);
     if (!git) return;
     this.git('init', '-q', '-b', 'main');
+    // A commit of many files would leave a git process behind.
+    this.git('config', 'gc.auto', '0');
     this.git('config', 'user.name', 'Test User');
     this.git('config', 'user.email', 'test@example.invalid');
     this.commit('Start');
