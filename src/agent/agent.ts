@@ -18,6 +18,9 @@ import { serveShims } from './shims.ts';
 /** How long Claude Code gets to write its transcript and exit, before it is killed. */
 const EXIT_GRACE_MS = 3000;
 
+/** As the SDK found it. Looking again for each session would hold up all others for 10 ms. */
+let executable: string | undefined;
+
 /** One Claude Code process, with its temporary folder and its descendants. It can be started ahead of its session. */
 export class Agent {
   readonly launch: Launch;
@@ -47,6 +50,7 @@ export class Agent {
       ...options,
       ...callbacks,
       mcpServers: { ...options.mcpServers, ...callbacks.mcpServers },
+      pathToClaudeCodeExecutable: executable,
       spawnClaudeCodeProcess: (request) => this.#spawn(request),
     };
   }
@@ -99,6 +103,7 @@ export class Agent {
 
   #spawn({ command, args, cwd, env }: SpawnOptions): ChildProcessWithoutNullStreams {
     if (this.#closed !== undefined) throw new Error('The agent is closed.');
+    executable = command;
     // In a group of its own, so that Ctrl-C reaches only atari, which stops it in good order.
     const child = spawn(command, [...args, ...(this.launch.user?.args ?? [])], { cwd, env, detached: true });
     child.stderr.setEncoding('utf8').on('data', (text: string) => (this.stderr = clipStart(this.stderr + text, 2000)));

@@ -1,6 +1,7 @@
 import { readFileSync, renameSync } from 'node:fs';
 import { codeOf, messageOf, UsageError } from '../support/errors.ts';
-import { writeDurably } from '../support/files.ts';
+import { makeSerial } from '../support/serial.ts';
+import { writeDurably } from '../support/write-durably.ts';
 import { type BeadRecord, FORMAT, type Landing, StoredState, VERSION } from './state-format.ts';
 
 const KEPT_LANDINGS = 500;
@@ -14,6 +15,7 @@ export class State {
   /** Why the file that was found could not be used. It stays in place until `setAside`. */
   readonly problem: string | undefined;
   readonly #path: string;
+  readonly #inTurn = makeSerial();
   #saving: Promise<void> | undefined;
 
   constructor(path: string) {
@@ -50,9 +52,10 @@ export class State {
     if (oldest !== undefined && this.landings.size > KEPT_LANDINGS) this.landings.delete(oldest);
   }
 
-  /** Resolves when all changes so far are on the disk. Calls in the same turn of the event loop share one write. */
+  /** Resolves when all changes so far are on the disk. Calls share the next write, until it starts. */
   save(): Promise<void> {
-    this.#saving ??= new Promise(setImmediate).then(async () => {
+    this.#saving ??= this.#inTurn(async () => {
+      await new Promise(setImmediate);
       this.#saving = undefined;
       const { focus, run } = this;
       const stored: StoredState = {
@@ -63,7 +66,7 @@ export class State {
         beads: [...this.records.values()],
         landings: [...this.landings.values()],
       };
-      await writeDurably(this.#path, `${JSON.stringify(stored)}\n`, 0o600).catch((error: unknown) => {
+      await writeDurably(this.#path, `${JSON.stringify(stored)}\n`).catch((error: unknown) => {
         throw new Error(`The state file ${this.#path} cannot be written: ${messageOf(error)}`);
       });
     });

@@ -174,8 +174,9 @@ export class Workspace {
   #restoreSettings({ identity, bring }: Checkout, hidden: string[] = []): void {
     if (!this.#hasGit()) throw new GitError(`the workspace ${this.tree} has lost its repository`);
     const inGit = (name: string): string => join(this.tree, '.git', name);
-    for (const name of ['config', 'config.worktree', 'commondir', 'hooks', 'info'])
+    for (const name of ['config', 'config.worktree', 'commondir'])
       rmSync(inGit(name), { recursive: true, force: true });
+    for (const name of ['hooks', 'info']) makeEmptyFolder(inGit(name));
     const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', ' ')}"`;
     const settings = [
       `[user]\nname = ${quote(identity.name)}\nemail = ${quote(identity.email)}`,
@@ -183,7 +184,6 @@ export class Workspace {
       '[commit]\ngpgSign = false\n[gc]\nautoDetach = false\n[remote "origin"]\npushurl = /dev/null\n',
     ];
     writeFileSync(inGit('config'), this.#read('config') + settings.join('\n'), { flag: 'wx' });
-    for (const name of ['hooks', 'info']) mkdirSync(inGit(name));
     const excludesPath = this.#read('excludes-path');
     const own = existsSync(excludesPath) ? readFileSync(excludesPath, 'utf8') : '';
     const patterns = [...bring, ...hidden].map((path) => `/${path}\n`).join('');
@@ -215,4 +215,13 @@ export class Workspace {
 /** A line of an ignore file that matches exactly one path. */
 function ignorePattern(path: string): string {
   return `/${path.replace(/[*?[\\ ]/g, '\\$&').replaceAll('\n', '?')}\n`;
+}
+
+/** A sound folder is kept, as removing one waits for the disk. */
+function makeEmptyFolder(path: string): void {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  const sound = stats?.isDirectory() === true && (stats.mode & 0o700) === 0o700;
+  for (const each of sound ? readdirSync(path).map((name) => join(path, name)) : [path])
+    rmSync(each, { recursive: true, force: true });
+  if (!sound) mkdirSync(path);
 }

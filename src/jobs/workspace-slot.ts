@@ -13,7 +13,7 @@ import { cacheVariables, gitConfinement, projectConfinement } from '../sandbox/p
 import { ownerMark } from '../sandbox/scope.ts';
 import { messageOf } from '../support/errors.ts';
 import type { FileLock } from '../support/file-lock.ts';
-import { writeDurably } from '../support/files.ts';
+import { writeDurably } from '../support/write-durably.ts';
 import type { CommandOutcome, WorkspacePlace } from './job.ts';
 
 export type Role = 'session' | 'gate';

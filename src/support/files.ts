@@ -1,5 +1,4 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, statSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { readFileSync, statSync } from 'node:fs';
 import { codeOf, messageOf, UsageError } from './errors.ts';
 
 const SMALL_FILE_LIMIT = 1024 * 1024;
@@ -19,18 +18,5 @@ export function readUserFile(path: string, what: string): string | undefined {
     if (code === 'ENOENT' || code === 'ENOTDIR') return undefined;
     const cause = code === 'ERR_ENCODING_INVALID_ENCODED_DATA' ? 'it is not UTF-8; save it as UTF-8' : messageOf(error);
     throw new UsageError(`Cannot read the ${what} ${path}: ${cause}.`);
-  }
-}
-
-/** Replaces a file so that a crash or a full disk leaves the old content or the new. On return it is on the disk. */
-export async function writeDurably(path: string, data: string | Buffer, mode?: number): Promise<void> {
-  const { default: writeFileAtomic } = await import('write-file-atomic');
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic.sync(path, data, mode === undefined ? {} : { mode });
-  const folder = openSync(dirname(path), 'r');
-  try {
-    fsyncSync(folder);
-  } finally {
-    closeSync(folder);
   }
 }

@@ -1,4 +1,5 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { State } from '../../src/drain/state.ts';
@@ -14,6 +15,19 @@ test('a state file of version 1 opens whole', async () => {
   const project = makeProject({ git: false, files: { 'state.json': VERSION_1 } });
   await new State(project.path('state.json')).save();
   expect(JSON.parse(project.read('state.json'))).toEqual(JSON.parse(VERSION_1));
+});
+
+test('a save that the disk cuts short fails, and leaves the old state whole', () => {
+  const project = makeProject({ git: false, files: { 'state.json': VERSION_1 } });
+  const script = `import { State } from ${JSON.stringify(new URL('../../src/drain/state.ts', import.meta.url).href)};
+    const state = new State(${JSON.stringify(project.path('state.json'))});
+    state.record('a-9').lastError = 'x'.repeat(3_000_000);
+    await state.save();`;
+  const node = [process.execPath, '--import', 'tsx', '--input-type=module', '-e', script];
+  const run = spawnSync('sh', ['-c', 'ulimit -f 2048; exec "$@"', 'sh', ...node], { env: project.env });
+  expect(String(run.stderr)).toContain('state.json cannot be written');
+  expect(project.read('state.json')).toBe(VERSION_1);
+  expect(readdirSync(project.root)).toEqual(['state.json']);
 });
 
 test('a drain continues from a state file of version 1', async () => {

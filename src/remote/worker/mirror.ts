@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { git } from '../../git/git.ts';
 import type { NestedCommit } from '../../git/submodules.ts';
 import { initRepository, type TransferRemote } from '../../git/transfer-remote.ts';
-import { makeSerial } from '../../tracker/serial.ts';
+import { makeSerial } from '../../support/serial.ts';
 
 /** A worker's stand-in for a project's checkout: the source of its workspaces and of its Claude settings. */
 export class Mirror {

@@ -5,7 +5,7 @@ import { codeOf, messageOf, UsageError } from '../../support/errors.ts';
 import { asChange, changeEdges, checkEdges, checkValues } from '../change.ts';
 import { refuseDatabase, TRACKER_FILE } from '../locate.ts';
 import { toDetail } from '../record.ts';
-import { makeSerial } from '../serial.ts';
+import { makeSerial } from '../../support/serial.ts';
 import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker } from '../tracker.ts';
 import { meets } from '../tracker.ts';
 import { Draft, readEntry, StaleSnapshot } from './draft.ts';

@@ -1,6 +1,6 @@
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { asChange, changeEdges, checkEdges, checkValues, touchesEdges } from '../change.ts';
-import { makeSerial } from '../serial.ts';
+import { makeSerial } from '../../support/serial.ts';
 import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker } from '../tracker.ts';
 import { meets } from '../tracker.ts';
 import { fitTexts } from './fit-texts.ts';
