@@ -61,9 +61,10 @@ export class Agent {
   }
 
   /** Starts the process now. It reads the workspace only when its session starts. */
-  warmUp(): void {
+  async warmUp(): Promise<void> {
     // If this fails, the session starts a process of its own, and reports what is wrong.
     this.#spare ??= prewarm({ options: this.#options }).catch(() => undefined);
+    await this.#spare;
   }
 
   /** Gives undefined when a process that was started ahead cannot serve. Nothing has been sent to the model then. */

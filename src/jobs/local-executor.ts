@@ -7,6 +7,7 @@ import type { Outage, SessionLink } from '../agent/session.ts';
 import { closeSandbox } from '../sandbox/command.ts';
 import { messageOf } from '../support/errors.ts';
 import type { CommandJob, CommandOutcome, Executor, SessionJob, SessionJobOutcome, WorkspacePlace } from './job.ts';
+import { StartLine } from './start-line.ts';
 import { pruneWorkspaces, WorkspacePool } from './workspace-pool.ts';
 import type { Slot } from './workspace-slot.ts';
 
@@ -14,12 +15,18 @@ import type { Slot } from './workspace-slot.ts';
 const SPARE_IDLE_MS = 120_000;
 const GATE_BRANCH = 'atari-gate';
 
+interface WorkspaceJob {
+  place: WorkspacePlace & { branch: string };
+  session: SessionJob['session'];
+}
+
 /** Runs jobs on this machine. A remote worker runs its jobs through one too. */
 export class LocalExecutor implements Executor {
   readonly #login: Login;
   readonly #pools = new Map<string, WorkspacePool>();
   /** Work that no job waits for, but that must be over before we exit. */
   readonly #background = new Set<Promise<unknown>>();
+  readonly #line = new StartLine();
   readonly #closing = new AbortController();
 
   constructor(login: Login) {
@@ -27,41 +34,26 @@ export class LocalExecutor implements Executor {
   }
 
   async runSession({ place, session }: SessionJob, link: SessionLink): Promise<SessionJobOutcome> {
-    let outcome = emptyOutcome({ kind: 'cancelled' });
     try {
-      if (link.signal.aborted) return outcome;
+      if (link.signal.aborted) return emptyOutcome({ kind: 'cancelled' });
       if (place.kind === 'snapshot') {
-        const run = await runSession(
-          await planLaunch(session, { cwd: realpathSync(place.folder) }, this.#login),
-          session,
-          link,
-        );
+        const launch = await planLaunch(session, { cwd: realpathSync(place.folder) }, this.#login);
+        const run = await runSession(launch, session, link);
         this.#track(run.gone);
         return run.outcome;
       }
-      return await this.#pool(place).lease('session', place.branch, async (slot) => {
-        const { setup, launch } = await this.#prepare(slot, { place, session }, link.signal);
-        if (setup.kind === 'cancelled') return outcome;
-        // If only the bead's own branch cannot be set up, its agent is the one to mend that.
-        if (setup.kind === 'failed' && place.commit === place.base.commit) {
-          return emptyOutcome({ kind: 'outage', outage: setupOutage(setup, place.base.branch) });
-        }
-        await slot.admitAgent(place, place.branch);
-        const warm = session.resume === undefined ? this.#takeSpare(slot, launch) : undefined;
+      return await this.#line.run(async (isUp) => {
+        if (link.signal.aborted) return emptyOutcome({ kind: 'cancelled' });
         const onEvent: SessionLink['onEvent'] = (event) => {
-          if (event.type === 'reply' && event.turn === 1) this.#warmSpare(slot, launch);
+          isUp();
           link.onEvent(event);
         };
-        const run = await runSession(launch, session, { ...link, onEvent }, warm);
-        outcome = run.outcome;
-        const cutOff = outcome.end.kind !== 'finished';
-        // Nothing outlives a sandboxed command that ended by itself, so then there is no writer to wait for.
-        if (cutOff || !place.sandbox.enabled) await run.gone;
-        else this.#track(run.gone);
-        return { ...outcome, commit: await slot.save(place, place.branch, cutOff) };
+        return this.#pool(place).lease('session', place.branch, (slot) =>
+          this.#work(slot, { place, session }, { ...link, onEvent }),
+        );
       });
     } catch (error) {
-      return { ...outcome, end: { kind: 'outage', outage: brokenMachine(error) } };
+      return emptyOutcome({ kind: 'outage', outage: brokenMachine(error) });
     }
   }
 
@@ -103,9 +95,35 @@ export class LocalExecutor implements Executor {
     await closeSandbox();
   }
 
+  async #work(slot: Slot, { place, session }: WorkspaceJob, link: SessionLink): Promise<SessionJobOutcome> {
+    const { setup, launch } = await this.#prepare(slot, { place, session }, link.signal);
+    if (setup.kind === 'cancelled') return emptyOutcome(setup);
+    // If only the bead's own branch cannot be set up, its agent is the one to mend that.
+    if (setup.kind === 'failed' && place.commit === place.base.commit) {
+      return emptyOutcome({ kind: 'outage', outage: setupOutage(setup, place.base.branch) });
+    }
+    await slot.admitAgent(place, place.branch);
+    const warm = session.resume === undefined ? this.#takeSpare(slot, launch) : undefined;
+    const onEvent: SessionLink['onEvent'] = (event) => {
+      // A warm agent costs more CPU in all than a cold one, so it pays only while no other agent is starting.
+      if (event.type === 'reply' && event.turn === 1 && this.#line.idle) this.#warmSpare(slot, launch);
+      link.onEvent(event);
+    };
+    const { outcome, gone } = await runSession(launch, session, { ...link, onEvent }, warm);
+    const cutOff = outcome.end.kind !== 'finished';
+    try {
+      // Nothing outlives a sandboxed command that ended by itself, so then there is no writer to wait for.
+      if (cutOff || !place.sandbox.enabled) await gone;
+      else this.#track(gone);
+      return { ...outcome, commit: await slot.save(place, place.branch, cutOff) };
+    } catch (error) {
+      return { ...outcome, end: { kind: 'outage', outage: brokenMachine(error) } };
+    }
+  }
+
   async #prepare(
     slot: Slot,
-    { place, session }: { place: WorkspacePlace & { branch: string }; session: SessionJob['session'] },
+    { place, session }: WorkspaceJob,
     signal: AbortSignal,
   ): Promise<{ setup: CommandOutcome; launch: Launch }> {
     const preparing = slot.prepare(place, place.branch, signal);
@@ -128,7 +146,7 @@ export class LocalExecutor implements Executor {
     const warmUp = async (): Promise<void> => {
       const spare = new Agent(launch);
       slot.spare = spare;
-      spare.warmUp();
+      void this.#line.run(() => spare.warmUp());
       const others = (): boolean =>
         [...this.#pools.values()].some(({ slots }) => slots.some((each) => each !== slot && each.spare));
       setTimeout(() => slot.spare === spare && others() && this.#track(slot.dropSpare()), SPARE_IDLE_MS).unref();
