@@ -1,6 +1,7 @@
-// How long `atari events` and `atari config` take, from start to exit, against Node doing nothing.
+// How long `atari events`, `status` and `config` take, from start to exit, against Node doing nothing.
 import { spawnSync } from 'node:child_process';
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, copyFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { ATARI, Project } from '../test/support/project.ts';
 import { type Measure, median, timed } from './measure.ts';
 
@@ -30,10 +31,12 @@ export default async function (): Promise<Measure[]> {
   };
   try {
     await node([ATARI, 'init']);
+    copyFileSync(join(import.meta.dirname, '../test/drain/fixtures/state-v1.json'), project.path('.atari/state.json'));
     project.write({ '.atari/atari.log': eventLine('app-oldest', 0) });
     grow(5);
     const usual = [
       await measure('config', ['config'], 15),
+      await measure('status, after a run', ['status'], 15, 4),
       await measure('events, 5 MB log', ['events'], 15, 4),
       await measure('events --bead, all of a 5 MB log searched', ['events', '--bead', 'app-oldest'], 15),
     ];

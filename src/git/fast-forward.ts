@@ -2,7 +2,7 @@ import { statfsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessResult } from '../support/process.ts';
 import { oneLine } from '../support/text.ts';
-import { git, tryGit } from './git.ts';
+import { FETCH_HERE, git, tryGit } from './git.ts';
 import { isAncestor, type Repository, readLandingBranch } from './repository.ts';
 import { undoMerge } from './undo-merge.ts';
 
@@ -31,7 +31,6 @@ const MERGE = [
   '--no-verify-signatures',
   '--no-squash',
 ];
-const FETCH = ['fetch', '-q', '--no-write-fetch-head', '--no-recurse-submodules', '.'];
 
 /** Moves the landing branch from one commit to a descendant, and the user's files with it, never over an edit. */
 export async function fastForward(repo: Repository, from: string, to: string): Promise<FastForward> {
@@ -65,8 +64,7 @@ export async function fastForward(repo: Repository, from: string, to: string): P
 
 function move({ root, branch }: Repository, worktree: string, to: string): Promise<ProcessResult> {
   const options = { env: { GIT_REFLOG_ACTION: 'atari' } };
-  // Unlike update-ref, fetch refuses a branch that is being rebased or bisected.
-  if (worktree === '') return tryGit(root, [...FETCH, `${to}:refs/heads/${branch}`], options);
+  if (worktree === '') return tryGit(root, [...FETCH_HERE, `${to}:refs/heads/${branch}`], options);
   return tryGit(
     worktree,
     ['-c', 'core.quotePath=false', '-c', `branch.${branch}.mergeOptions=`, ...MERGE, to],

@@ -11,6 +11,9 @@ const SETTINGS = ['core.hooksPath=/dev/null', 'core.fsmonitor=false', 'gc.auto=0
 /** Set when atari is started from a hook or an alias; they would point every call at one repository. */
 const LOCATION_VARIABLES = /^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|PREFIX|OBJECT_DIRECTORY|NAMESPACE)$/;
 
+/** Moves a branch by a refspec. Unlike update-ref, it refuses one that is checked out, being rebased or bisected. */
+export const FETCH_HERE = ['fetch', '-q', '--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '.'];
+
 /** Runs git in a folder and gives its output without the final newline. `options.env` adds to the environment. */
 export async function git(folder: string, args: string[], options: ProcessOptions = {}): Promise<string> {
   const result = await tryGit(folder, args, options);

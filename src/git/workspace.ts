@@ -14,8 +14,9 @@ import { packagePath } from '../support/package-files.ts';
 import type { Environment, ProcessResult } from '../support/process.ts';
 import { removeAll } from '../support/remove.ts';
 import { shellQuote } from '../support/text.ts';
-import { GitError, git, gitSettings, splitNul } from './git.ts';
+import { copyCommits } from './copy-commits.ts';
 import { fetchOntoBranch } from './fetch-onto-branch.ts';
+import { FETCH_HERE, GitError, git, gitSettings, splitNul } from './git.ts';
 
 /** Runs a shell command in the workspace, inside the sandbox: an agent's settings could make git run anything. */
 export type WorkspaceShell = (command: string, env: Environment) => Promise<ProcessResult>;
@@ -47,15 +48,6 @@ const PLACEHOLDERS = [
   ['.claude/settings.json', '.claude/settings.local.json'],
 ].flat();
 const NOT_THE_WORKSPACE = /No space left|quota exceeded|cannot lock ref|refusing to fetch|checked out|bwrap:/;
-const FETCH = [
-  '-c',
-  'fetch.fsckObjects=true',
-  'fetch',
-  '-q',
-  '--no-tags',
-  '--no-write-fetch-head',
-  '--no-recurse-submodules',
-];
 const SCRIPT_SETTINGS = gitSettings({
   'core.hooksPath': '/dev/null',
   'core.fsmonitor': 'false',
@@ -127,10 +119,9 @@ export class Workspace {
       const flags = { FRESH_GIT: freshGit ? '1' : '', CUT_OFF: cutOff ? '1' : '' };
       const head = await this.#script('save', checkout, { ...flags, PLACEHOLDERS: PLACEHOLDERS.join(' ') });
       if (!/^[0-9a-f]{40,64}$/.test(head)) throw new GitError(`the workspace ${this.tree} has no commit`);
-      if (head !== checkout.commit)
-        await fetchOntoBranch(checkout, (force, ref) =>
-          git(checkout.repo, [...FETCH, this.tree, `${force}${head}:${ref}`]),
-        );
+      if (head === checkout.commit) return head;
+      await copyCommits(checkout.repo, { clone: this.tree, head, since: checkout.commit });
+      await fetchOntoBranch(checkout, (force, ref) => git(checkout.repo, [...FETCH_HERE, `${force}${head}:${ref}`]));
       return head;
     };
     // If the agent broke its repository, the files are still there. Trouble that lies elsewhere is no reason to replace it.
