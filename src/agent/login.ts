@@ -43,7 +43,7 @@ const VARIABLES = [...CLOUDS, BASE_URL, ...Object.values(TOKENS), 'ANTHROPIC_MOD
 
 const MODE_NAMES: Record<Login['mode'], string> = {
   cloud: 'a cloud provider',
-  gateway: 'a gateway',
+  gateway: 'the server at ANTHROPIC_BASE_URL',
   api_key: 'an API key, billed by use',
   oauth_token: 'a subscription token',
   stored: "Claude Code's stored login",

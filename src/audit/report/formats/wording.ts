@@ -76,7 +76,7 @@ export function funnelSteps({ funnel }: AuditReport): { label: string; count: nu
     { label: 'Raised', count: funnel.raw },
     { label: 'Distinct', count: funnel.distinct },
     { label: 'Confirmed', count: funnel.confirmed },
-    { label: 'Root causes', count: funnel.root_causes },
+    { label: funnel.root_causes === 1 ? 'Root cause' : 'Root causes', count: funnel.root_causes },
     { label: 'Reachable', count: funnel.reported },
   ];
 }
