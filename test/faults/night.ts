@@ -29,6 +29,8 @@ export class Night {
   readonly #disks = new Map<FaultKind, Disk>();
   readonly #passes = { request: 0, 'before-merge': 0, 'after-merge': 0 };
   readonly #due = new Map<Fault, NodeJS.Timeout>();
+  /** Faults that came due after a run had ended by itself. They strike in the next run. */
+  readonly #missed: Fault[] = [];
   readonly #badReplies: ModelReply[] = [];
   #striking: Promise<unknown> = Promise.resolve();
   #running: Running | undefined;
@@ -66,6 +68,7 @@ export class Night {
   /** Resolves when the faults that hold the run at this point have struck. */
   async pass(point: Point) {
     const count = ++this.#passes[point];
+    for (const fault of this.#missed.splice(0)) this.#strike(fault);
     // So that the run cannot end before a fault's delay does.
     if (point === 'after-merge') for (const fault of this.#due.keys()) this.#strike(fault);
     for (const fault of this.plan.faults.filter((each) => each.at === point && each.count === count)) {
@@ -138,6 +141,7 @@ export class Night {
       if (this.#running === undefined || !isRunning(this.#running)) {
         // A program that was killed is about to be started again.
         if (this.#signals.length > 0) this.#due.set(fault, setTimeout(this.#strike, 100, fault));
+        else this.#missed.push(fault);
         return;
       }
       this.note(`fault: ${fault.kind} (${fault.at} ${fault.count} + ${fault.delayMs} ms)`);
