@@ -149,7 +149,8 @@ export class LocalExecutor implements Executor {
       void this.#line.run(() => spare.warmUp());
       const others = (): boolean =>
         [...this.#pools.values()].some(({ slots }) => slots.some((each) => each !== slot && each.spare));
-      setTimeout(() => slot.spare === spare && others() && this.#track(slot.dropSpare()), SPARE_IDLE_MS).unref();
+      clearTimeout(slot.spareTimer);
+      slot.spareTimer = setTimeout(() => others() && this.#track(slot.dropSpare()), SPARE_IDLE_MS).unref();
     };
     this.#track(warmUp());
   }

@@ -32,6 +32,8 @@ export class Slot {
   lastBranch: string | undefined;
   /** An agent that was started ahead in this workspace. */
   spare: Agent | undefined;
+  /** Ends the latest spare when it has been idle for long. */
+  spareTimer: NodeJS.Timeout | undefined;
   readonly #folder: string;
   readonly #cache: string;
   readonly #lock: FileLock;
