@@ -93,8 +93,7 @@ function coderOptions(profile: CoderProfile, launch: Launch, scope: Scope, env: 
     `Read(/${path}/**)`,
   ]);
   const settings: Settings = {
-    // atari makes the commit. Without them, a session also starts sooner, and its prompt is the same for every bead.
-    includeGitInstructions: false,
+    includeGitInstructions: user?.gitInstructions,
     ...overlay,
     ...Object.fromEntries(CREDENTIAL_HELPERS.map((name) => [name, login.helpers[name] ?? ''])),
     env: { ...overlay.env, ...(Object.fromEntries(pinned) as Record<string, string>) },

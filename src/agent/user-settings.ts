@@ -21,6 +21,8 @@ export interface UserSettings {
   args: string[];
   /** Claude Code refuses to give a project with certain settings to a process that was started ahead. */
   allowsWarmStart: boolean;
+  /** Off unless the user asks for them: atari makes the commit, and without them a session starts sooner. */
+  gitInstructions: boolean;
   /** Changes when any settings file does. */
   stamp: string;
 }
@@ -48,6 +50,7 @@ export async function readUserSettings(configRoot: string, extraArgs: string[]):
     args,
     allowsWarmStart:
       !startsServers && !projectKeys.some((key) => ['env', 'agent', 'model', 'fallbackModel'].includes(key)),
+    gitInstructions: resolved.effective.includeGitInstructions ?? false,
     stamp: JSON.stringify(resolved.effective),
   };
 }

@@ -146,7 +146,8 @@ export class LocalExecutor implements Executor {
     const warmUp = async (): Promise<void> => {
       const spare = new Agent(launch);
       slot.spare = spare;
-      void this.#line.run(() => spare.warmUp());
+      // By its turn, a session may have taken it and started it cold.
+      void this.#line.run(async () => slot.spare === spare && spare.warmUp());
       const others = (): boolean =>
         [...this.#pools.values()].some(({ slots }) => slots.some((each) => each !== slot && each.spare));
       clearTimeout(slot.spareTimer);

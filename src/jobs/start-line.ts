@@ -6,7 +6,11 @@ const LONGEST_TURN_MS = 1500;
 
 /** Lets as many agents start at once as there are cores. If all shared the cores, each would be as late as the last. */
 export class StartLine {
-  readonly #queue = new PQueue({ concurrency: availableParallelism() });
+  readonly #queue: PQueue;
+
+  constructor(cores = availableParallelism()) {
+    this.#queue = new PQueue({ concurrency: cores });
+  }
 
   get idle(): boolean {
     return this.#queue.pending === 0;

@@ -164,3 +164,9 @@ describe.skipIf(!hasSandbox)('in the sandbox (needs bubblewrap and socat)', () =
     expect(project.git('ls-files')).toBe('.vscode/settings.json\nREADME.md');
   });
 });
+
+test.each([undefined, true])("Claude Code's git instructions with includeGitInstructions: %s", async (wanted) => {
+  const { model, drain } = await makeDrain({ settings: { includeGitInstructions: wanted } });
+  await drain();
+  expect(JSON.stringify(model.requests[0].body).includes('Recent commits')).toBe(wanted === true);
+});
