@@ -58,9 +58,15 @@ async function start(): Promise<SandboxRuntimeConfig> {
     ripgrep: { command: 'true' },
     socatPath,
   };
+  process.on('newListener', dropSignalHandler);
   await SandboxManager.initialize(config, async ({ host }) => {
     for (const refused of refusedHosts) refused.add(host);
     return false;
-  });
+  }).finally(() => process.off('newListener', dropSignalHandler));
   return config;
+}
+
+/** The library would reset itself on a signal. While it is starting, that loses a socat, and atari could never exit. */
+function dropSignalHandler(event: string | symbol, listener: () => void): void {
+  if (event === 'SIGINT' || event === 'SIGTERM') process.nextTick(() => process.off(event, listener));
 }

@@ -4,6 +4,8 @@ import { isDaemon, startDaemon } from '../../control/daemon.ts';
 import { UsageError } from '../../support/errors.ts';
 import { loadDrainProject } from './project.ts';
 
+const EXIT_GRACE_MS = 5000;
+
 interface StartOptions {
   untilEmpty?: boolean;
   daemon?: boolean;
@@ -23,4 +25,6 @@ export async function start(command: Command): Promise<void> {
   const wantsTui = tui ?? (onTerminal && !/^(1|true|yes|on)$/i.test(process.env.ATARI_NO_TUI ?? ''));
   const { runDrain } = await import('./run-drain.ts');
   process.exitCode = await runDrain(project, { untilEmpty, display: daemon ? 'none' : wantsTui ? 'tui' : 'lines' });
+  // All is saved by now. A handle that a library has left open must not keep a stopped drain alive.
+  setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
 }
