@@ -1,6 +1,7 @@
 // Records how an attempt ended: in the state, in the tracker and as events.
 import { messageOf } from '../support/errors.ts';
 import { clip, countOf, plainText } from '../support/text.ts';
+import type { Bead } from '../tracker/tracker.ts';
 import type { Attempt } from './attempt.ts';
 import { backoffDelay } from './backoff.ts';
 import { closing, settleClaim } from './claims.ts';
@@ -54,8 +55,12 @@ export async function concludeAttempt(
     cost_usd: sessions.costUsd,
     duration_ms: Date.now() - Date.parse(view.started_at),
   });
-  if (failure && record.abandoned)
-    bus.emit({ type: 'bead.abandoned', bead_id: bead.id, attempts: record.attempts, reason: reason ?? '' });
+  if (failure && record.abandoned) reportAbandoned(context, bead, record);
+}
+
+export function reportAbandoned({ bus, guard }: DrainContext, bead: Bead, { attempts, lastError }: BeadRecord): void {
+  const reason = guard.guards(bead) ? CONFIDENTIAL : (lastError ?? '');
+  bus.emit({ type: 'bead.abandoned', bead_id: bead.id, attempts, reason });
 }
 
 /** An interruption has no ending of its own: whether its work landed first is read from the landing branch. */

@@ -2,9 +2,11 @@ import { messageOf } from '../support/errors.ts';
 import type { Backlog, Bead } from '../tracker/tracker.ts';
 import { backlogChanges } from './backlog-changes.ts';
 import { adoptLostClaims, isOurs, settleClaim } from './claims.ts';
+import { reportAbandoned } from './conclusion.ts';
 import type { DrainContext } from './context.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { planQueue, type Queue } from './selection.ts';
+import type { BeadRecord } from './state-format.ts';
 
 /** A tracker file that is being saved, or a tracker that is briefly away, is read again before anyone is told. */
 const QUIET_RETRIES = 3;
@@ -60,8 +62,19 @@ export class Lookout {
     for (const record of this.#context.state.records.values()) {
       if (record.claim === undefined || this.#dispatcher.attempts.has(record.id)) continue;
       this.replan();
+      const abandons = record.claim.ending?.status === 'blocked';
+      if (abandons && !this.#dispatcher.unfinished.has(record.id)) this.#finishAbandoning(record);
       await settleClaim(this.#context, record);
     }
+  }
+
+  /** An earlier run gave up on the bead, and died before it could say so. */
+  #finishAbandoning(record: BeadRecord): void {
+    const bead = this.backlog.beads.get(record.id);
+    // Unless a person has dealt with it since.
+    if (bead === undefined || !(bead.status === 'blocked' || isOurs(bead))) return;
+    this.#dispatcher.unfinished.add(record.id);
+    reportAbandoned(this.#context, bead, record);
   }
 
   async #read(): Promise<void> {

@@ -76,3 +76,17 @@ test('work that cannot be put on its branch stays in the workspace, and is saved
   expect((await drain()).code).toBe(0);
   expect(project.read('work.txt')).toBe('work\n');
 });
+
+test('a bead that was being abandoned at a crash is reported by the next run, which exits 5', async () => {
+  const { project, model, event, drain } = await makeDrain({
+    beads: [{ id: 'a-1', status: 'in_progress', assignee: 'atari' }],
+  });
+  const claim = { assignee: '', branch: 'main', ending: { status: 'blocked', comment: 'Abandoned.' } };
+  const record = { id: 'a-1', attempts: 1, failures: 1, costUsd: 0, conflicts: [], abandoned: true, claim };
+  const beads = [{ ...record, lastError: 'It is too hard.' }];
+  project.write({ '.atari/state.json': JSON.stringify({ ...JSON.parse(VERSION_1), beads }) });
+  expect((await drain()).code).toBe(5);
+  expect(await event('bead.abandoned')).toMatchObject({ bead_id: 'a-1', reason: 'It is too hard.' });
+  expect(project.bead('a-1').status).toBe('blocked');
+  expect(model.requests).toEqual([]);
+});
