@@ -21,7 +21,7 @@ export async function concludeAttempt(
   const failure = ending?.result === 'failed' || ending?.result === 'released' ? ending : undefined;
   const whole =
     ending === undefined || ending.result === 'landed' ? undefined : clip(plainText(ending.reason), REASON_LIMIT);
-  const reason = failure && guard.guards(bead) ? CONFIDENTIAL : whole;
+  const reason = failure ? publicReason(context, bead, whole) : whole;
   if (ending?.result === 'interrupted' && ending.outage !== undefined) outages.report(ending.outage, Date.now());
   if (failure !== undefined || ending?.result === 'landed') outages.worked();
   if (failure !== undefined) {
@@ -58,9 +58,14 @@ export async function concludeAttempt(
   if (failure && record.abandoned) reportAbandoned(context, bead, record);
 }
 
-export function reportAbandoned({ bus, guard }: DrainContext, bead: Bead, { attempts, lastError }: BeadRecord): void {
-  const reason = guard.guards(bead) ? CONFIDENTIAL : (lastError ?? '');
-  bus.emit({ type: 'bead.abandoned', bead_id: bead.id, attempts, reason });
+export function reportAbandoned(context: DrainContext, bead: Bead, { attempts, lastError }: BeadRecord): void {
+  const reason = publicReason(context, bead, lastError);
+  context.bus.emit({ type: 'bead.abandoned', bead_id: bead.id, attempts, reason });
+}
+
+/** Why an attempt failed, as events and the tracker may show it. */
+function publicReason({ guard }: DrainContext, bead: Bead, reason = ''): string {
+  return guard.guards(bead) ? CONFIDENTIAL : reason;
 }
 
 /** An interruption has no ending of its own: whether its work landed first is read from the landing branch. */

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { runProcess } from '../support/process.ts';
-import { GitError, withoutGitLocation } from './git.ts';
+import { GitError, gitEnvironment } from './git.ts';
 
 const PIPELINE = `GIT_ALTERNATE_OBJECT_DIRECTORIES=$1 git pack-objects -q --revs --stdout --window=0 |
   git -c core.fsync=loose-object -c core.fsyncMethod=batch unpack-objects -q --strict`;
@@ -13,7 +13,7 @@ export async function copyCommits(repo: string, from: { clone: string; head: str
   const objects = `"${join(from.clone, '.git/objects').replace(/["\\]/g, '\\$&')}"`;
   const { code, stderr } = await runProcess('sh', ['-c', PIPELINE, 'sh', objects], {
     cwd: repo,
-    env: { ...withoutGitLocation(process.env), LC_ALL: 'C' },
+    env: gitEnvironment(),
     input: `${from.head}\n^${from.since}\n`,
   });
   if (code !== 0) throw new GitError(`git cannot copy the work: ${stderr.trim()}`);

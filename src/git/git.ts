@@ -23,7 +23,7 @@ export async function git(folder: string, args: string[], options: ProcessOption
 
 /** Like `git`, for calls whose exit code is an answer. */
 export async function tryGit(folder: string, args: string[], options: ProcessOptions = {}): Promise<ProcessResult> {
-  const env = { ...withoutGitLocation(process.env), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0', ...options.env };
+  const env = { ...gitEnvironment(), ...options.env };
   const settings = SETTINGS.flatMap((setting) => ['-c', setting]);
   try {
     return await runProcess('git', ['-C', folder, ...settings, ...args], { ...options, env });
@@ -35,6 +35,10 @@ export async function tryGit(folder: string, args: string[], options: ProcessOpt
 export function gitFailure(args: string[], result: ProcessResult): GitError {
   const command = args.find((arg) => /^[a-z][a-z-]*$/.test(arg));
   return new GitError(`git ${command} failed: ${result.timedOut ? 'it timed out' : result.stderr.trim()}`);
+}
+
+export function gitEnvironment(): Environment {
+  return { ...withoutGitLocation(process.env), LC_ALL: 'C', GIT_TERMINAL_PROMPT: '0' };
 }
 
 export function withoutGitLocation(env: Environment): Environment {

@@ -211,8 +211,10 @@ function ignorePattern(path: string): string {
 /** A sound folder is kept, as removing one waits for the disk. */
 function makeEmptyFolder(path: string): void {
   const stats = lstatSync(path, { throwIfNoEntry: false });
-  const sound = stats?.isDirectory() === true && (stats.mode & 0o700) === 0o700;
-  for (const each of sound ? readdirSync(path).map((name) => join(path, name)) : [path])
-    rmSync(each, { recursive: true, force: true });
-  if (!sound) mkdirSync(path);
+  if (stats?.isDirectory() === true && (stats.mode & 0o700) === 0o700) {
+    for (const name of readdirSync(path)) rmSync(join(path, name), { recursive: true, force: true });
+  } else {
+    rmSync(path, { recursive: true, force: true });
+    mkdirSync(path);
+  }
 }

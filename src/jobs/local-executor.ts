@@ -44,12 +44,8 @@ export class LocalExecutor implements Executor {
       }
       return await this.#line.run(async (isUp) => {
         if (link.signal.aborted) return emptyOutcome({ kind: 'cancelled' });
-        const onEvent: SessionLink['onEvent'] = (event) => {
-          isUp();
-          link.onEvent(event);
-        };
         return this.#pool(place).lease('session', place.branch, (slot) =>
-          this.#work(slot, { place, session }, { ...link, onEvent }),
+          this.#work(slot, { place, session }, link, isUp),
         );
       });
     } catch (error) {
@@ -95,7 +91,12 @@ export class LocalExecutor implements Executor {
     await closeSandbox();
   }
 
-  async #work(slot: Slot, { place, session }: WorkspaceJob, link: SessionLink): Promise<SessionJobOutcome> {
+  async #work(
+    slot: Slot,
+    { place, session }: WorkspaceJob,
+    link: SessionLink,
+    isUp: () => void,
+  ): Promise<SessionJobOutcome> {
     const { setup, launch } = await this.#prepare(slot, { place, session }, link.signal);
     if (setup.kind === 'cancelled') return emptyOutcome(setup);
     // If only the bead's own branch cannot be set up, its agent is the one to mend that.
@@ -107,6 +108,7 @@ export class LocalExecutor implements Executor {
     const onEvent: SessionLink['onEvent'] = (event) => {
       // A warm agent costs more CPU in all than a cold one, so it pays only while no other agent is starting.
       if (event.type === 'reply' && event.turn === 1 && this.#line.idle) this.#warmSpare(slot, launch);
+      isUp();
       link.onEvent(event);
     };
     const { outcome, gone } = await runSession(launch, session, { ...link, onEvent }, warm);

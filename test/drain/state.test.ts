@@ -1,4 +1,3 @@
-import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -7,6 +6,7 @@ import { bash, close, play, silence } from '../support/agents.ts';
 import { landed, makeDrain } from '../support/drain.ts';
 import { makeProject } from '../support/fixtures.ts';
 import { until } from '../support/project.ts';
+import { runScript } from '../support/script.ts';
 
 // Every later release must open this file. Add a fixture for a new version, and never change this one.
 const VERSION_1 = readFileSync(join(import.meta.dirname, 'fixtures/state-v1.json'), 'utf8');
@@ -23,9 +23,8 @@ test('a save that the disk cuts short fails, and leaves the old state whole', ()
     const state = new State(${JSON.stringify(project.path('state.json'))});
     state.record('a-9').lastError = 'x'.repeat(3_000_000);
     await state.save();`;
-  const node = [process.execPath, '--import', 'tsx', '--input-type=module', '-e', script];
-  const run = spawnSync('sh', ['-c', 'ulimit -f 2048; exec "$@"', 'sh', ...node], { env: project.env });
-  expect(String(run.stderr)).toContain('state.json cannot be written');
+  const run = runScript(project, script, { smallDisk: true });
+  expect(run.stderr).toContain('state.json cannot be written');
   expect(project.read('state.json')).toBe(VERSION_1);
   expect(readdirSync(project.root)).toEqual(['state.json']);
 });

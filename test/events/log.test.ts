@@ -1,9 +1,9 @@
-import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { openEventLog } from '../../src/events/log.ts';
 import { makeProject } from '../support/fixtures.ts';
+import { runScript } from '../support/script.ts';
 import { numbered, ROTATION } from './samples.ts';
 
 function setUp(files = {}) {
@@ -90,11 +90,7 @@ test('a write that the disk cuts short leaves no half line', () => {
     import { numbered, ROTATION } from ${from('./samples.ts')};
     const log = openEventLog(${JSON.stringify(path)}, { ...ROTATION, max_size_mb: 100 });
     for (let turn = 0; turn < 20; turn++) log.write(numbered(turn, 300_000));`;
-  const node = [process.execPath, '--import', 'tsx', '--input-type=module', '-e', script];
-  const run = spawnSync('sh', ['-c', 'ulimit -f 2048; exec "$@"', 'sh', ...node], {
-    env: project.env,
-    encoding: 'utf8',
-  });
+  const run = runScript(project, script, { smallDisk: true });
   expect(run).toMatchObject({ status: 0, stderr: '' });
   expect(project.read(path).endsWith('}\n')).toBe(true);
   expect(project.lines(path).length).toBeLessThan(20);

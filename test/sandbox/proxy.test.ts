@@ -1,7 +1,7 @@
-import { spawnSync } from 'node:child_process';
 import { expect, test } from 'vitest';
 import { makeProject } from '../support/fixtures.ts';
 import { hasSandbox } from '../support/needs.ts';
+import { runScript } from '../support/script.ts';
 
 test.skipIf(!hasSandbox)('a signal while the proxy starts leaves nothing running (needs bubblewrap and socat)', () => {
   const script = `import { closeProxy, useProxy } from ${JSON.stringify(new URL('../../src/sandbox/proxy.ts', import.meta.url).href)};
@@ -11,7 +11,6 @@ test.skipIf(!hasSandbox)('a signal while the proxy starts leaves nothing running
     clearInterval(signals);
     await closeProxy();
     console.log(process.listenerCount('SIGINT'), process.listenerCount('SIGTERM'));`;
-  const options = { env: makeProject().env, encoding: 'utf8', timeout: 60_000, killSignal: 'SIGKILL' } as const;
-  const run = spawnSync(process.execPath, ['--import', 'tsx', '--input-type=module', '-e', script], options);
+  const run = runScript(makeProject(), script);
   expect(run).toMatchObject({ status: 0, stdout: '0 1\n', stderr: '' });
 });
