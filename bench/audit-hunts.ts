@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildOptions } from '../src/agent/options.ts';
+import { buildOptions } from '../src/runners/claude-code/options.ts';
 import { messageFor, stageSession } from '../src/audit/stages/session.ts';
 import { loadSettings } from '../src/audit/stages/settings.ts';
 import { answer, read, roleOf } from '../src/demo/audit/request.ts';

@@ -1,9 +1,9 @@
 // Starts plain SDK sessions with the options of a drain session, one after another, and prints when each was asked for.
 import { query } from '@anthropic-ai/claude-agent-sdk';
-import { callbackOptions } from '../../src/agent/callbacks.ts';
-import { resolveLogin } from '../../src/agent/login.ts';
-import { buildOptions } from '../../src/agent/options.ts';
-import { planLaunch } from '../../src/agent/run-session.ts';
+import { callbackOptions } from '../../src/runners/claude-code/callbacks.ts';
+import { resolveLogin } from '../../src/runners/login.ts';
+import { buildOptions } from '../../src/runners/claude-code/options.ts';
+import { planLaunch } from '../../src/runners/claude-code/run-session.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { coderSession } from '../../src/drain/sessions.ts';
 import { projectConfinement } from '../../src/sandbox/policy.ts';

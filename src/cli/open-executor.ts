@@ -1,4 +1,4 @@
-import type { Login } from '../agent/login.ts';
+import type { Login } from '../runners/login.ts';
 import type { Config } from '../config/schema.ts';
 import type { Executor } from '../jobs/job.ts';
 import { note } from './output.ts';

@@ -1,13 +1,13 @@
 import { constants } from 'node:os';
 import type { Command } from 'commander';
-import { describeLogin, resolveLogin } from '../agent/login.ts';
+import { describeLogin, resolveLogin } from '../runners/login.ts';
 import { integer, readValue } from '../config/fields.ts';
 import { TransferRemote } from '../git/transfer-remote.ts';
 import { Connection } from '../remote/connection.ts';
 import { leaseOf } from '../remote/protocol.ts';
 import { takeSeat } from '../remote/worker/seat.ts';
 import { Worker } from '../remote/worker/worker.ts';
-import { Workshop } from '../remote/worker/workshop.ts';
+import { JobRunner } from '../remote/worker/job-runner.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
 import { UsageError } from '../support/errors.ts';
 import { countOf, oneLine } from '../support/text.ts';
@@ -33,18 +33,18 @@ export async function runWorker(command: Command): Promise<void> {
   const seat = takeSeat();
   const name = oneLine(options.name ?? '', 100) || seat.name;
   const connection = new Connection(executor.redis, note);
-  const workshop = new Workshop({ folder: seat.folder, remote, login, notice: note });
+  const runner = new JobRunner({ folder: seat.folder, remote, login, notice: note });
   const worker = new Worker({
     name,
     concurrency,
     leaseMs: leaseOf(executor),
     sandboxProblem,
     connection,
-    workshop,
+    runner,
     notice: note,
   });
   try {
-    await workshop.snapshots.clear();
+    await runner.snapshots.clear();
     const stopped = onStop();
     await worker.connect();
     describeLogin(login).forEach(note);
@@ -54,7 +54,7 @@ export async function runWorker(command: Command): Promise<void> {
   } finally {
     connection.close();
     remote.close();
-    await workshop.close();
+    await runner.close();
   }
 }
 

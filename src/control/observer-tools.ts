@@ -1,6 +1,6 @@
 // What the observer can look up about the run. None of it changes anything.
 import * as z from 'zod';
-import type { SessionReply, ToolSpec } from '../agent/session.ts';
+import type { SessionReply, ToolSpec } from '../runners/session.ts';
 import type { Config } from '../config/schema.ts';
 import type { DrainHandle } from '../drain/handle.ts';
 import { tailEvents } from '../events/read.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { SessionEnd, SessionEvent, SessionReply, SessionRequest, SessionSpec } from '../agent/session.ts';
+import type { SessionEnd, SessionEvent, SessionReply, SessionRequest, SessionSpec } from '../runners/session.ts';
 import type { Config } from '../config/schema.ts';
 import type { DrainHandle } from '../drain/handle.ts';
 import type { EventBus } from '../events/bus.ts';

@@ -1,11 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Tab } from '../jobs/ledger.ts';
+import type { BudgetReservation } from '../jobs/ledger.ts';
 import type { Bead } from '../tracker/tracker.ts';
 import { branchOf, type DrainContext } from './context.ts';
 import type { ActiveBead } from './handle.ts';
 import type { Change, Landing } from './landing.ts';
-import type { MergeQueue } from './merge-queue.ts';
+import type { MergeQueue } from '../landing/merge-queue.ts';
 import { startAfresh } from './retry.ts';
 import type { Seats } from './seats.ts';
 import type { Candidate } from './selection.ts';
@@ -36,7 +36,7 @@ export class Attempt implements Candidate {
   holdsClaim = false;
   /** True while git refuses to land it for a reason that would stop any other bead too. */
   holdsUpAll = false;
-  readonly #tab: Tab;
+  readonly #reservation: BudgetReservation;
   readonly #stop = new AbortController();
 
   /** Takes a free worker. */
@@ -51,7 +51,7 @@ export class Attempt implements Candidate {
     this.top = top;
     this.record = record;
     this.progress = record.progress;
-    this.#tab = context.ledger.open('bead');
+    this.#reservation = context.ledger.open('bead');
     const started = {
       started_at: new Date().toISOString(),
       cost_usd: record.costUsd,
@@ -59,7 +59,13 @@ export class Attempt implements Candidate {
       attempt: record.attempts,
     };
     this.view = { id: bead.id, title: bead.title, worker: shop.seats.take(), phase: 'preparing', ...started };
-    this.sessions = new Sessions(context, { bead, record, tab: this.#tab, view: this.view, signal: this.signal });
+    this.sessions = new Sessions(context, {
+      bead,
+      record,
+      reservation: this.#reservation,
+      view: this.view,
+      signal: this.signal,
+    });
   }
 
   get signal(): AbortSignal {
@@ -97,7 +103,7 @@ export class Attempt implements Candidate {
 
   /** `finished` says that the work has cost all that it is likely to. */
   leaveSeat(finished: boolean): void {
-    this.#tab.close(finished);
+    this.#reservation.close(finished);
     if (this.view.worker !== undefined) this.shop.seats.give(this.view.worker);
     this.view.worker = undefined;
     this.shop.wake();

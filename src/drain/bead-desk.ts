@@ -1,6 +1,6 @@
 // Answers an agent's requests about beads, made through the MCP server `atari` or through the br and bd shims.
 import * as z from 'zod';
-import type { SessionReply, SessionRequest } from '../agent/session.ts';
+import type { SessionReply, SessionRequest } from '../runners/session.ts';
 import { messageOf, UsageError } from '../support/errors.ts';
 import { beadJson, formatBeads, listBeads, parseShimCall, type ShimCall } from '../tracker/shim.ts';
 import type { Bead, NewBead } from '../tracker/tracker.ts';

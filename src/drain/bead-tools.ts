@@ -1,6 +1,6 @@
 // The tools of the MCP server `atari`.
 import * as z from 'zod';
-import type { ToolSpec } from '../agent/session.ts';
+import type { ToolSpec } from '../runners/session.ts';
 import type { ShimCall } from '../tracker/shim.ts';
 
 const text = (description: string): z.ZodString => z.string().min(1).describe(description);

@@ -6,7 +6,7 @@ import type { Repository } from '../git/repository.ts';
 import type { BeadGuard } from '../jobs/bead-guard.ts';
 import type { Executor, WorkspacePlace } from '../jobs/job.ts';
 import type { Ledger } from '../jobs/ledger.ts';
-import type { OutageGate } from '../jobs/outage-gate.ts';
+import type { OutageHold } from '../jobs/outage-hold.ts';
 import type { Tracker } from '../tracker/tracker.ts';
 import type { State } from './state.ts';
 
@@ -22,7 +22,7 @@ export interface DrainContext {
   readonly guard: BeadGuard;
   readonly state: State;
   readonly ledger: Ledger;
-  readonly outages: OutageGate;
+  readonly outages: OutageHold;
   readonly bus: EventBus;
   readonly diagnostics: Diagnostics;
 }

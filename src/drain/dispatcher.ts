@@ -4,7 +4,7 @@ import { runAttempt } from './attempt-flow.ts';
 import { isOurs } from './claims.ts';
 import type { DrainContext } from './context.ts';
 import { Landing } from './landing.ts';
-import { MergeQueue } from './merge-queue.ts';
+import { MergeQueue } from '../landing/merge-queue.ts';
 import { Seats } from './seats.ts';
 import { isMoreUrgent, pickOrder, type Queue } from './selection.ts';
 import type { Ending } from './steps.ts';

@@ -153,10 +153,10 @@ export class Drain implements DrainHandle {
   }
 
   readonly book = (usd: number): boolean => {
-    const tab = this.#context.ledger.open('observer');
-    tab.close(false);
+    const reservation = this.#context.ledger.open('observer');
+    reservation.close(false);
     this.#wake();
-    return tab.book(usd);
+    return reservation.book(usd);
   };
 
   async #tick(): Promise<void> {

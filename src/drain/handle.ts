@@ -1,7 +1,7 @@
 // What a running drain shows and accepts. The views are plain JSON, and the control API serves them as they are.
 import type { DrainState } from '../events/event.ts';
 import type { RemoteWorker } from '../jobs/job.ts';
-import type { Tab } from '../jobs/ledger.ts';
+import type { BudgetReservation } from '../jobs/ledger.ts';
 
 export type Phase = 'preparing' | 'working' | 'follow_up' | 'repairing' | 'verifying' | 'rechecking' | 'blocked';
 
@@ -80,5 +80,5 @@ export interface DrainHandle {
   /** Reopens one abandoned or backing-off bead, or all, and gives their ids. A wrong id is a `UsageError`. */
   retry(id?: string): Promise<string[]>;
   /** Books the cost of something beside the work, such as the observer, against the run's budget. */
-  book: Tab['book'];
+  book: BudgetReservation['book'];
 }

@@ -4,7 +4,7 @@ import { findMarkers } from '../git/merge.ts';
 import type { Attempt } from './attempt.ts';
 import type { BranchPosition } from './bead-branch.ts';
 import type { Change } from './landing.ts';
-import type { LandingResult } from './merge-queue.ts';
+import type { LandingResult } from '../landing/merge-queue.ts';
 import { promptText } from './prompt.ts';
 import { cutShort, type Next, unfinished } from './steps.ts';
 

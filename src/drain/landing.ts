@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { relative } from 'node:path';
 import PQueue from 'p-queue';
-import type { Outage } from '../agent/session.ts';
+import type { Outage } from '../runners/session.ts';
 import { type FastForward, fastForward } from '../git/fast-forward.ts';
 import { commitTree, isUnder, type Merged, mergeWork, type Work } from '../git/merge.ts';
 import { readLandingBranch } from '../git/repository.ts';
@@ -11,7 +11,7 @@ import { clip, oneLine, plainText } from '../support/text.ts';
 import type { Bead } from '../tracker/tracker.ts';
 import { TRAILER } from './claims.ts';
 import { type DrainContext, placeAt } from './context.ts';
-import type { Candidate, LandingSite, Refusal } from './merge-queue.ts';
+import type { Candidate, LandingSite, Refusal } from '../landing/merge-queue.ts';
 
 export interface Change {
   bead: Bead;

@@ -1,4 +1,4 @@
-import type { SessionSpec } from '../agent/session.ts';
+import type { SessionSpec } from '../runners/session.ts';
 import type { DrainContext } from './context.ts';
 import { assignment, promptText } from './prompt.ts';
 import type { BeadRecord, Progress } from './state-format.ts';

@@ -1,8 +1,8 @@
-import { summarizeInput } from '../agent/permissions.ts';
-import type { SessionEvent, SessionLink, SessionReply, SessionSpec } from '../agent/session.ts';
+import { summarizeInput } from '../runners/claude-code/permissions.ts';
+import type { SessionEvent, SessionLink, SessionReply, SessionSpec } from '../runners/session.ts';
 import type { SessionPurpose } from '../events/event.ts';
 import type { SessionJob, SessionJobOutcome } from '../jobs/job.ts';
-import type { Tab } from '../jobs/ledger.ts';
+import type { BudgetReservation } from '../jobs/ledger.ts';
 import { clip } from '../support/text.ts';
 import type { Bead } from '../tracker/tracker.ts';
 import { BEAD_TOOLS } from './bead-tools.ts';
@@ -30,7 +30,7 @@ export function coderSession(
 export interface SessionOwner {
   bead: Bead;
   record: BeadRecord;
-  tab: Tab;
+  reservation: BudgetReservation;
   /** Kept up to date for `status`. */
   view: ActiveBead;
   signal: AbortSignal;
@@ -83,8 +83,8 @@ export class Sessions {
 
   async #book(usd: number): Promise<SessionReply> {
     const { state, ledger, bus } = this.#context;
-    const { bead, record, tab, view } = this.#owner;
-    const withinRun = tab.book(usd);
+    const { bead, record, reservation, view } = this.#owner;
+    const withinRun = reservation.book(usd);
     if (usd > 0) {
       this.costUsd += usd;
       view.cost_usd = record.costUsd += usd;

@@ -1,5 +1,5 @@
 // What follows from a session or a landing. Pure decisions; `Attempt` carries them out.
-import type { Outage, SessionEnd } from '../agent/session.ts';
+import type { Outage, SessionEnd } from '../runners/session.ts';
 import type { Config } from '../config/schema.ts';
 import { clip, formatDuration } from '../support/text.ts';
 import type { Progress } from './state-format.ts';

@@ -1,4 +1,4 @@
-import type { SessionLink } from '../agent/session.ts';
+import type { SessionLink } from '../runners/session.ts';
 import type { Bead } from '../tracker/tracker.ts';
 import type { SessionJob, SessionJobOutcome } from './job.ts';
 

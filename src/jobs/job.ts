@@ -1,5 +1,5 @@
 // Jobs, their messages and their outcomes are plain JSON, so that the same job runs here or on another machine.
-import type { Outage, SessionLink, SessionOutcome, SessionSpec } from '../agent/session.ts';
+import type { Outage, SessionLink, SessionOutcome, SessionSpec } from '../runners/session.ts';
 import type { SandboxSettings } from '../sandbox/policy.ts';
 
 /** A clone of `repo`, leased from the pool and set up at `commit`. */
@@ -48,12 +48,24 @@ export type Job = SessionJob | CommandJob;
 export interface SessionJobOutcome extends SessionOutcome {
   /** The tip of the place's `branch`. Absent for a snapshot, and when the workspace could not be prepared. */
   commit?: string;
+  /** Files that the agent made or changed, that will not land, and that its work seems to need. */
+  leftOut?: LeftOutFile[];
+}
+
+export interface LeftOutFile {
+  path: string;
+  /** Why it will not land, what the agent can do about that, and where a person finds it. */
+  note: string;
 }
 
 export type CommandOutcome =
-  | { kind: 'passed' }
-  /** `stage` tells a failed set-up from a failed command. `output` is the end of what it printed. */
-  | { kind: 'failed'; stage: 'setup' | 'command'; command: string; output: string }
+  /** If the commands changed what git tracks, `edited` is a child of the place's commit with those changes, in `repo`. */
+  | { kind: 'passed'; edited?: string }
+  /**
+   * `stage` tells a failed set-up from a failed command. `output` is the end of what it printed, `cause` is one line of
+   * it or a setting to change, and `outputFile` holds all of it.
+   */
+  | { kind: 'failed'; stage: 'setup' | 'command'; command: string; output: string; cause?: string; outputFile?: string }
   | { kind: 'cancelled' }
   | { kind: 'outage'; outage: Outage };
 

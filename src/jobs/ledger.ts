@@ -2,7 +2,7 @@
 const FIRST_ESTIMATE_USD = 0.5;
 
 /** The cost of one piece of work that is under way. */
-export interface Tab {
+export interface BudgetReservation {
   /** Books money that is spent. False when the budget allows no further request. */
   book(usd: number): boolean;
   /** Only work that ran to its end says what such work costs. */
@@ -30,28 +30,29 @@ export class Ledger {
     return this.limitUsd > 0 && this.#spentUsd >= this.limitUsd;
   }
 
-  /** Whether work of this kind may start now. If not, and the budget is not exhausted, ask again when a tab closes. */
+  /** Whether work of this kind may start now. If not, and the budget is not exhausted, ask again when a reservation closes. */
   admits(kind: string): boolean {
     if (this.exhausted) return false;
     if (this.limitUsd === 0 || this.#open.size === 0) return true;
     let needed = this.#estimate(kind);
-    for (const tab of this.#open) needed += Math.max(this.#estimate(tab.kind) - tab.usd, tab.usd / 4);
+    for (const reservation of this.#open)
+      needed += Math.max(this.#estimate(reservation.kind) - reservation.usd, reservation.usd / 4);
     return this.#spentUsd + needed <= this.limitUsd;
   }
 
-  open(kind: string): Tab {
-    const tab = { kind, usd: 0 };
-    this.#open.add(tab);
+  open(kind: string): BudgetReservation {
+    const reservation = { kind, usd: 0 };
+    this.#open.add(reservation);
     return {
       book: (usd) => {
-        tab.usd += usd;
+        reservation.usd += usd;
         this.#spentUsd += usd;
         return !this.exhausted;
       },
       close: (finished) => {
-        if (!this.#open.delete(tab) || !finished) return;
+        if (!this.#open.delete(reservation) || !finished) return;
         const { count, usd } = this.#finished.get(kind) ?? { count: 0, usd: 0 };
-        this.#finished.set(kind, { count: count + 1, usd: usd + tab.usd });
+        this.#finished.set(kind, { count: count + 1, usd: usd + reservation.usd });
       },
     };
   }

@@ -1,13 +1,13 @@
 import { realpathSync } from 'node:fs';
-import { Agent } from '../agent/agent.ts';
-import type { Login } from '../agent/login.ts';
-import type { Launch } from '../agent/options.ts';
-import { emptyOutcome, planLaunch, runSession } from '../agent/run-session.ts';
-import type { Outage, SessionLink } from '../agent/session.ts';
+import { Agent } from '../runners/claude-code/agent.ts';
+import type { Login } from '../runners/login.ts';
+import type { Launch } from '../runners/claude-code/options.ts';
+import { emptyOutcome, planLaunch, runSession } from '../runners/claude-code/run-session.ts';
+import type { Outage, SessionLink } from '../runners/session.ts';
 import { closeSandbox } from '../sandbox/command.ts';
 import { messageOf } from '../support/errors.ts';
 import type { CommandJob, CommandOutcome, Executor, SessionJob, SessionJobOutcome, WorkspacePlace } from './job.ts';
-import { StartLine } from './start-line.ts';
+import { LaunchLimiter } from './launch-limiter.ts';
 import { pruneWorkspaces, WorkspacePool } from './workspace-pool.ts';
 import type { Slot } from './workspace-slot.ts';
 
@@ -26,7 +26,7 @@ export class LocalExecutor implements Executor {
   readonly #pools = new Map<string, WorkspacePool>();
   /** Work that no job waits for, but that must be over before we exit. */
   readonly #background = new Set<Promise<unknown>>();
-  readonly #line = new StartLine();
+  readonly #line = new LaunchLimiter();
   readonly #closing = new AbortController();
 
   constructor(login: Login) {

@@ -1,8 +1,8 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import * as z from 'zod';
-import type { Agent } from '../agent/agent.ts';
-import type { Site } from '../agent/site.ts';
+import type { Agent } from '../runners/claude-code/agent.ts';
+import type { Site } from '../runners/site.ts';
 import { MANIFEST_PATTERNS } from '../config/detect.ts';
 import { splitNul, tryGit, withoutGitLocation } from '../git/git.ts';
 import { type Checkout, Workspace } from '../git/workspace.ts';

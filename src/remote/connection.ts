@@ -4,7 +4,7 @@ import { Redis } from 'ioredis';
 import { maskCredentials } from '../config/mask.ts';
 import { messageOf, UsageError } from '../support/errors.ts';
 import { oneLine } from '../support/text.ts';
-import { within } from './bell.ts';
+import { within } from './wake-signal.ts';
 
 const CONNECT_TIMEOUT_MS = 10_000;
 const RETRY_MS = 250;

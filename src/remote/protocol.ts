@@ -1,6 +1,6 @@
 // What the coordinator and its workers say to each other, and where in Redis and on the git remote they put it.
 import { createHash } from 'node:crypto';
-import type { Outage, SessionEvent, SessionReply, SessionRequest } from '../agent/session.ts';
+import type { Outage, SessionEvent, SessionReply, SessionRequest } from '../runners/session.ts';
 import type { NestedCommit } from '../git/submodules.ts';
 import type { CommandOutcome, Job, SessionJobOutcome } from '../jobs/job.ts';
 import { packageVersion } from '../support/package-files.ts';

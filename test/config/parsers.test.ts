@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseDuration } from '../../src/config/duration.ts';
 import { defaultLayer, fileLayer } from '../../src/config/layers.ts';

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { backoffDelay } from '../../src/drain/backoff.ts';
 import { branchOf } from '../../src/drain/context.ts';
 import { fillTemplate } from '../../src/drain/prompt.ts';
 import { Ledger } from '../../src/jobs/ledger.ts';
-import { OutageGate } from '../../src/jobs/outage-gate.ts';
+import { OutageHold } from '../../src/jobs/outage-hold.ts';
 
 const MINUTE = 60_000;
 const defaults = { initial: MINUTE, max: 60 * MINUTE, multiplier: 2, max_failures: 5 };
@@ -62,7 +62,7 @@ test('the ledger admits only what the budget is likely to finish, and learns wha
 });
 
 test('the outage gate waits longer each time, and a pause outranks a wait', () => {
-  const gate = new OutageGate();
+  const gate = new OutageHold();
   const overload = { cause: 'overloaded', message: 'busy' };
   gate.report(overload, 0);
   expect([gate.holdAt(0)?.until, gate.holdAt(30_000)]).toEqual([30_000, undefined]);

@@ -1,5 +1,5 @@
 // The real drain, tracker, merge queue and git on random backlogs. Only the agent is a stand-in, which commits a file.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { Drain } from '../../src/drain/drain.ts';
@@ -7,7 +7,7 @@ import { State } from '../../src/drain/state.ts';
 import { EventBus } from '../../src/events/bus.ts';
 import { createDiagnostics } from '../../src/events/diagnostics.ts';
 import { Ledger } from '../../src/jobs/ledger.ts';
-import { OutageGate } from '../../src/jobs/outage-gate.ts';
+import { OutageHold } from '../../src/jobs/outage-hold.ts';
 import { openTracker } from '../../src/tracker/open.ts';
 import { landed } from '../support/drain.ts';
 import { Project } from '../support/project.ts';
@@ -85,7 +85,7 @@ async function drainWith(project, { workers, mode, delayOf }) {
     guard: { guards: () => false },
     state: new State(config.paths.state),
     ledger: new Ledger(0),
-    outages: new OutageGate(),
+    outages: new OutageHold(),
     bus: new EventBus(),
     diagnostics: createDiagnostics(config.logging),
   };

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test, vi } from 'vitest';
 import { describeEvent, formatEvent } from '../../src/events/describe.ts';
 import { tellingLine } from '../../src/events/telling-line.ts';

@@ -1,6 +1,6 @@
 import { appendFileSync, truncateSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { openEventLog } from '../../src/events/log.ts';
 import { followEvents, tailEvents } from '../../src/events/read.ts';

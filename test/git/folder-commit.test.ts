@@ -9,7 +9,7 @@ import {
   writeFileSync,
 } from 'node:fs';
 import { join } from 'node:path';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { commitFolder, restoreFolder } from '../../src/git/folder-commit.ts';
 import { initRepository } from '../../src/git/transfer-remote.ts';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { makeBacklog } from '../../src/tracker/backlog.ts';
 import { toBead } from '../../src/tracker/record.ts';

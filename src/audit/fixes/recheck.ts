@@ -1,6 +1,6 @@
 import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import type { SessionReply } from '../../agent/session.ts';
+import type { SessionReply } from '../../runners/session.ts';
 import { changedLines, snapshotCommit } from '../../git/snapshot-commit.ts';
 import type { GuardedChange, GuardVerdict } from '../../jobs/bead-guard.ts';
 import { tryFileLock } from '../../support/file-lock.ts';

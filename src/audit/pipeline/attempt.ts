@@ -1,10 +1,10 @@
-import type { SessionEnd, SessionEvent, SessionReply, SessionSpec } from '../../agent/session.ts';
+import type { SessionEnd, SessionEvent, SessionReply, SessionSpec } from '../../runners/session.ts';
 import type { Executor } from '../../jobs/job.ts';
-import type { Tab } from '../../jobs/ledger.ts';
+import type { BudgetReservation } from '../../jobs/ledger.ts';
 import { questionFor } from '../stages/question.ts';
 import { review, type Setting } from '../stages/review.ts';
 import { messageFor } from '../stages/session.ts';
-import { Reading } from './reading.ts';
+import { CoverageTracker } from './coverage-tracker.ts';
 import type { Work } from './work.ts';
 
 /** Where a run is recorded. When `save` returns, a crash cannot lose it. */
@@ -20,7 +20,7 @@ export interface AttemptContext extends Setting {
   executor: Executor;
   journal: Journal;
   session: Omit<SessionSpec, 'prompt'>;
-  tab: Tab;
+  reservation: BudgetReservation;
   signal: AbortSignal;
   onReply(): void;
   /** The answer is stored, so what follows from it need not wait for the session to close. */
@@ -35,8 +35,8 @@ export function jobId({ audit: { run } }: Pick<Setting, 'audit'>, work: Work): s
 
 /** Runs one session for a work. An accepted answer makes the work done; any other end is the caller's to judge. */
 export async function attempt(work: Work, context: AttemptContext): Promise<SessionEnd> {
-  const { audit, source, journal, tab } = context;
-  const reading = new Reading(source);
+  const { audit, source, journal, reservation } = context;
+  const reading = new CoverageTracker(source);
   // A session on a worker may have outlived the program that started it, and does not repeat its events.
   for (const event of journal.replay(work)) reading.follow(event);
   const before = { reads: work.reads, searched: work.searched };
@@ -65,7 +65,7 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
     return { ok: true, text: '' };
   };
   const spend = (usd: number): SessionReply => {
-    const ok = tab.book(usd);
+    const ok = reservation.book(usd);
     work.costUsd += usd;
     if (usd > 0) save();
     return { ok, text: ok ? '' : 'The budget is spent.' };

@@ -1,5 +1,5 @@
 import { digest } from '../fingerprint.ts';
-import { type Audit, filesInScope, type Ground } from '../runs/run.ts';
+import { type Audit, filesInScope, type RunInputs } from '../runs/run.ts';
 import type { Gap } from '../stages/answers.ts';
 import type { Work } from './work.ts';
 
@@ -19,7 +19,7 @@ export function openGaps({ works }: Audit, from: (work: Work) => boolean = () =>
 }
 
 /** What a gapfill pass is shown. A run that builds on a complete one does not go over that one's leftovers again. */
-export function unreviewed(audit: Audit): { gaps: OpenGap[]; unread: Ground['files'] } {
+export function unreviewed(audit: Audit): { gaps: OpenGap[]; unread: RunInputs['files'] } {
   const { ground, works } = audit;
   const focus = ground.focus && new Set(ground.focus);
   const spokenFor = new Set([

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import type { Outage, SessionEnd, SessionSpec } from '../../agent/session.ts';
+import type { Outage, SessionEnd, SessionSpec } from '../../runners/session.ts';
 import type { Executor } from '../../jobs/job.ts';
 import type { Ledger } from '../../jobs/ledger.ts';
 import type { Stage } from '../report/report.ts';
@@ -10,7 +10,7 @@ import type { StageSettings } from '../stages/settings.ts';
 import { attempt, jobId, type Journal } from './attempt.ts';
 import type { Findings } from './findings.ts';
 import { plan } from './plan.ts';
-import { Setbacks } from './setbacks.ts';
+import { RetryPolicy } from './retry-policy.ts';
 import type { Work } from './work.ts';
 
 /** When agents or money are short, findings that are under way are finished before more are sought. */
@@ -46,7 +46,7 @@ export type Stop = { state: 'finished' | 'interrupted' | 'budget' } | { state: '
 export class Scheduler {
   readonly running = new Set<Work>();
   readonly #options: SchedulerOptions;
-  readonly #setbacks: Setbacks;
+  readonly #retries: RetryPolicy;
   readonly #abort = new AbortController();
   readonly #sessions = new Map<Stage, Omit<SessionSpec, 'prompt'>>();
   /** When each stage may fan out. */
@@ -58,7 +58,7 @@ export class Scheduler {
 
   constructor(options: SchedulerOptions) {
     this.#options = options;
-    this.#setbacks = new Setbacks(options);
+    this.#retries = new RetryPolicy(options);
   }
 
   async run(): Promise<Stop> {
@@ -79,7 +79,7 @@ export class Scheduler {
     if (this.#failure) throw this.#failure.error;
     if (audit.works.all.every(({ state }) => state !== 'pending')) return { state: 'finished' };
     if (signal.aborted) return { state: 'interrupted' };
-    const { halt } = this.#setbacks;
+    const { halt } = this.#retries;
     return halt ? { state: 'outage', outage: halt } : { state: 'budget' };
   }
 
@@ -101,13 +101,13 @@ export class Scheduler {
 
   #dispatch(): number {
     const { audit, stages, maxConcurrency, ledger, clock } = this.#options;
-    if (this.#abort.signal.aborted || this.#setbacks.halt || ledger.exhausted) return Infinity;
+    if (this.#abort.signal.aborted || this.#retries.halt || ledger.exhausted) return Infinity;
     let wakeAt = Infinity;
     for (const stage of DISPATCH_ORDER) {
       const waiting = audit.works.pending(stage).filter((work) => !this.running.has(work));
       let busy = [...this.running].filter((work) => work.stage === stage).length;
       for (const work of waiting.sort((a, b) => urgency(a) - urgency(b))) {
-        const heldUntil = this.#setbacks.heldUntil();
+        const heldUntil = this.#retries.heldUntil();
         if (heldUntil !== undefined) return heldUntil;
         if (busy >= stages[stage].concurrency) break;
         if (this.running.size >= maxConcurrency || !this.#affords(stage)) return wakeAt;
@@ -141,13 +141,13 @@ export class Scheduler {
     ];
     const reserved = owed.map((kind) => ledger.open(kind));
     const admitted = ledger.admits(stage);
-    for (const tab of reserved) tab.close(false);
+    for (const reservation of reserved) reservation.close(false);
     return admitted;
   }
 
   async #work(work: Work): Promise<void> {
     const { audit, source, executor, journal, ledger } = this.#options;
-    const tab = ledger.open(work.stage);
+    const reservation = ledger.open(work.stage);
     const id = jobId({ audit }, work);
     let end: SessionEnd | undefined;
     try {
@@ -156,7 +156,7 @@ export class Scheduler {
         source,
         executor,
         journal,
-        tab,
+        reservation,
         findings: this.#findings,
         session: this.#sessionOf(work.stage),
         signal: this.#abort.signal,
@@ -164,13 +164,13 @@ export class Scheduler {
         onAnswer: () => this.#replan(),
         onError: (error) => this.#cancel({ error }),
       });
-      this.#setbacks.judge(work, end);
+      this.#retries.judge(work, end);
       if (work.state !== 'done') journal.save([work]);
       executor.forget(id);
     } catch (error) {
       this.#cancel({ error });
     }
-    tab.close(end?.kind === 'finished');
+    reservation.close(end?.kind === 'finished');
     this.running.delete(work);
     if (work.state === 'done') this.#wake();
     else this.#replan();

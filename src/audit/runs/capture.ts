@@ -5,13 +5,13 @@ import { takeSnapshot } from '../../git/snapshot.ts';
 import { UsageError } from '../../support/errors.ts';
 import { clip, countOf } from '../../support/text.ts';
 import { inBatches } from '../pipeline/plan.ts';
-import type { Ground, Run } from './run.ts';
+import type { RunInputs, Run } from './run.ts';
 
 /** Past this many changed files, hunters get the files without their diffs. */
 const PATCHED_FILES = 400;
 const PATCH_LIMIT = 30_000;
 
-export type Capture = Pick<Run, 'subfolder' | 'commit' | 'dirty' | 'base'> & Omit<Ground, 'earlier' | 'focus'>;
+export type Capture = Pick<Run, 'subfolder' | 'commit' | 'dirty' | 'base'> & Omit<RunInputs, 'earlier' | 'focus'>;
 
 /** Takes the snapshot, and works out how it differs from HEAD and from the merge base with `baseRef`. */
 export async function capture(repo: string, baseRef: string | undefined, folder: string): Promise<Capture> {
@@ -41,7 +41,7 @@ export async function capture(repo: string, baseRef: string | undefined, folder:
   const present = new Set([...files, ...leftOut].map(({ path }) => path));
   const deletedFrom = (tree: Tree): string[] => [...tree.keys()].filter((path) => !present.has(path));
 
-  const changes: NonNullable<Ground['changes']> = changed.map((path) => ({ path }));
+  const changes: NonNullable<RunInputs['changes']> = changed.map((path) => ({ path }));
   for (const batch of inBatches(changes.slice(0, PATCHED_FILES), 8)) {
     const addPatch = async (change: (typeof changes)[number]): Promise<void> => {
       const patch = await patchOf(baseTree, folder, change.path);

@@ -5,7 +5,7 @@ import { citedText, type Claim } from '../pipeline/work.ts';
 import { readEntries } from '../report/entries.ts';
 import type { Source } from '../source.ts';
 import { placeAt } from '../stages/claims.ts';
-import type { Audit, Earlier, Ground } from './run.ts';
+import type { Audit, Earlier, RunInputs } from './run.ts';
 
 export interface Known {
   claim: Claim;
@@ -36,7 +36,7 @@ export function openFindings(audit: Audit): Known[] {
 /** Finds the earlier findings in a new snapshot. With a baseline, only those in it are compared with. */
 export function placeEarlier(
   { previous, baseline }: { previous: Known[]; baseline?: Known[] },
-  ground: Omit<Ground, 'earlier' | 'focus'>,
+  ground: Omit<RunInputs, 'earlier' | 'focus'>,
   source: Source,
 ): Earlier[] {
   const byFingerprint = (known: Known[]): Map<string, Known> =>

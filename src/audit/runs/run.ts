@@ -63,16 +63,16 @@ export const groundSchema = z.object({
   focus: z.array(z.string()).nullable(),
   earlier: z.array(earlierSchema),
 });
-export type Ground = z.infer<typeof groundSchema>;
+export type RunInputs = z.infer<typeof groundSchema>;
 
 export interface Audit {
   run: Run;
-  ground: Ground;
+  ground: RunInputs;
   works: Works;
 }
 
 /** The files under review. */
-export function filesInScope({ files, changes }: Ground): Ground['files'] {
+export function filesInScope({ files, changes }: RunInputs): RunInputs['files'] {
   if (changes === null) return files;
   const changed = new Set(changes.map(({ path }) => path));
   return files.filter(({ path }) => changed.has(path));

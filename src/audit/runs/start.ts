@@ -15,7 +15,7 @@ import type { Store } from '../store/store.ts';
 import { capture } from './capture.ts';
 import { type Known, openFindings, placeEarlier } from './earlier.ts';
 import { reuseWorks } from './incremental.ts';
-import type { Audit, Ground, Run } from './run.ts';
+import type { Audit, RunInputs, Run } from './run.ts';
 
 /** How far back `--incremental` looks for a run like this one, past those of other pull requests. */
 const RUNS_SEARCHED = 100;
@@ -40,7 +40,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
     ({ standing }) => standing === 'reported' || (standing === 'unreachable' && request.incremental),
   );
   const earlier = placeEarlier({ previous: watched, baseline: baseline?.findings }, captured, source);
-  const ground: Ground = { ...captured, earlier, focus: null };
+  const ground: RunInputs = { ...captured, earlier, focus: null };
   const { scopeNotes, models, maxReconTasks, settings } = request;
   const run: Run = {
     ...chosen,

@@ -1,6 +1,6 @@
 // What each stage must answer. The prompts explain the fields.
 import * as z from 'zod';
-import type { JsonSchema } from '../../agent/session.ts';
+import type { JsonSchema } from '../../runners/session.ts';
 import { SEVERITIES } from '../report/report.ts';
 
 const words = z.string().trim().min(1);

@@ -3,7 +3,7 @@ import { clip } from '../../support/text.ts';
 import { type Distinct, rank } from '../pipeline/findings.ts';
 import { unreviewed } from '../pipeline/gaps.ts';
 import type { Claim, Work, WorkOf } from '../pipeline/work.ts';
-import type { Audit, Ground } from '../runs/run.ts';
+import type { Audit, RunInputs } from '../runs/run.ts';
 import type { Setting } from './review.ts';
 import { TASKS_PER_PASS } from './tasks.ts';
 
@@ -79,7 +79,7 @@ function describe(claim: Claim, room: number): object {
   return { finding_id, title, file, line_start, line_end, cwe, severity, ...texts };
 }
 
-function huntQuestion({ task, sweep, result }: WorkOf<'hunt'>, { changes }: Ground): object {
+function huntQuestion({ task, sweep, result }: WorkOf<'hunt'>, { changes }: RunInputs): object {
   const miscited = result?.claims.filter((claim) => claim.miscited !== undefined) ?? [];
   const { attack_class, scope_hint, target_files, rationale } = task;
   return {
@@ -90,7 +90,7 @@ function huntQuestion({ task, sweep, result }: WorkOf<'hunt'>, { changes }: Grou
   };
 }
 
-function withPatches(changes: NonNullable<Ground['changes']>): object[] {
+function withPatches(changes: NonNullable<RunInputs['changes']>): object[] {
   const room = Math.floor(TEXT_BUDGET / changes.length);
   return changes.map(({ path, patch }) => ({
     path,
@@ -111,7 +111,7 @@ function huntsSoFar({ works }: Audit): object[] {
 }
 
 /** Every file of a small tree. A large one is given by folder, as deep as the limit allows. */
-function listFiles(files: Ground['files']): string[] {
+function listFiles(files: RunInputs['files']): string[] {
   if (files.length <= LIST_LIMIT) return files.map(({ path, lines }) => `${path} (${lines} lines)`);
   let folders = new Map<string, number>();
   for (let depth = 1; depth <= 6; depth++) {

@@ -1,4 +1,4 @@
-import type { SessionSpec } from '../../agent/session.ts';
+import type { SessionSpec } from '../../runners/session.ts';
 import { readPackageFile } from '../../support/package-files.ts';
 import { oneLine } from '../../support/text.ts';
 import { type Answer, answerSchema, type Role } from './answers.ts';

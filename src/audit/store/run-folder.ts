@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, mkdirSync, readdirSync, readFileSync } from
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { SessionEvent } from '../../agent/session.ts';
+import type { SessionEvent } from '../../runners/session.ts';
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { type FileLock, tryFileLock } from '../../support/file-lock.ts';
 import { clip } from '../../support/text.ts';

@@ -1,4 +1,4 @@
-import { describeLogin, type Login, resolveLogin } from '../../agent/login.ts';
+import { describeLogin, type Login, resolveLogin } from '../../runners/login.ts';
 import { checkoutTop } from '../../git/snapshot-listing.ts';
 import { print } from '../output.ts';
 import { realFolder } from './choose.ts';

@@ -1,6 +1,6 @@
 // Checks all that could refuse a run, and opens it. Nothing is spent here.
 import { realpathSync, rmSync } from 'node:fs';
-import type { Login } from '../../agent/login.ts';
+import type { Login } from '../../runners/login.ts';
 import { type Stage, STAGES } from '../../audit/report/report.ts';
 import type { Audit, Run } from '../../audit/runs/run.ts';
 import { resumeRun, startRun } from '../../audit/runs/start.ts';

@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import type { Outage } from '../../agent/session.ts';
+import type { Outage } from '../../runners/session.ts';
 import { type Clock, Scheduler, type Stop } from '../../audit/pipeline/scheduler.ts';
 import { buildReport } from '../../audit/report/build.ts';
 import { exitCodeOf } from '../../audit/report/exit-code.ts';

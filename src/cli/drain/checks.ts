@@ -1,5 +1,5 @@
 // What `start` requires beyond a repository and a tracker, and `doctor` reports on.
-import { type Login, resolveLogin } from '../../agent/login.ts';
+import { type Login, resolveLogin } from '../../runners/login.ts';
 import { resolveCommands } from '../../config/detect.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import type { DrainContext } from '../../drain/context.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { describeLogin } from '../../agent/login.ts';
+import { describeLogin } from '../../runners/login.ts';
 import type { LoadedConfig } from '../../config/load.ts';
 import { loadTemplate } from '../../drain/prompt.ts';
 import { State } from '../../drain/state.ts';

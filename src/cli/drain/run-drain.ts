@@ -18,7 +18,7 @@ import { startNotifier } from '../../events/notify.ts';
 import { openRepository } from '../../git/repository.ts';
 import type { Executor } from '../../jobs/job.ts';
 import { Ledger } from '../../jobs/ledger.ts';
-import { OutageGate } from '../../jobs/outage-gate.ts';
+import { OutageHold } from '../../jobs/outage-hold.ts';
 import { withoutCredentials } from '../../sandbox/credentials.ts';
 import { ownerMark } from '../../sandbox/scope.ts';
 import type { Backlog } from '../../tracker/tracker.ts';
@@ -113,7 +113,7 @@ async function openContext(
   const [, sandbox] = await Promise.allSettled([opening, runsHere(project) ? requireSandbox(project) : undefined]);
   const executor = await opening;
   if (sandbox.status === 'rejected') throw sandbox.reason;
-  const shared = { bus, diagnostics: createDiagnostics(config.logging), outages: new OutageGate() };
+  const shared = { bus, diagnostics: createDiagnostics(config.logging), outages: new OutageHold() };
   const guard = openFindingGuard({
     env: process.env,
     forcedModel: login?.model ?? (process.env.ANTHROPIC_MODEL || undefined),

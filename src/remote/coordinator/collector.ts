@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { fetchOntoBranch } from '../../git/fetch-onto-branch.ts';
 import type { TransferRemote } from '../../git/transfer-remote.ts';
-import { within } from '../bell.ts';
+import { within } from '../wake-signal.ts';
 import type { Connection } from '../connection.ts';
 import { KEEP_MS, PREFIX, workRef } from '../protocol.ts';
 

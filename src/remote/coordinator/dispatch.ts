@@ -1,15 +1,15 @@
 import { homedir, hostname } from 'node:os';
-import type { SessionLink } from '../../agent/session.ts';
+import type { SessionLink } from '../../runners/session.ts';
 import type { Job } from '../../jobs/job.ts';
 import { oneLine } from '../../support/text.ts';
-import { Bell } from '../bell.ts';
+import { WakeSignal } from '../wake-signal.ts';
 import type { JobRecord, JobState } from '../job-record.ts';
 import { brokenOutcome, cutShort, digest, needsSandbox, type Outcome } from '../protocol.ts';
 import { ownQueue, scopeKey, sharedQueue, tickOf } from '../protocol.ts';
 import type { Fleet } from './fleet.ts';
 import type { Queues } from './queues.ts';
 import type { Shipper } from './shipper.ts';
-import { Switchboard } from './switchboard.ts';
+import { MessageRelay } from './message-relay.ts';
 
 /** How long a cancelled job waits for a sign that its worker is alive and winding up. */
 const CANCEL_GRACE_MS = 3000;
@@ -27,8 +27,8 @@ export interface DispatchContext {
 
 /** Sees one job through: keeps it queued until a worker has it, relays its messages, and passes on a cancellation. */
 export class Dispatch {
-  readonly bell = new Bell();
-  readonly switchboard: Switchboard;
+  readonly wake = new WakeSignal();
+  readonly relay: MessageRelay;
   /** What was last seen of the job. */
   state: JobState | undefined;
   readonly #job: Job;
@@ -47,7 +47,7 @@ export class Dispatch {
     this.#record = record;
     this.#signal = link.signal;
     this.#context = context;
-    this.switchboard = new Switchboard(record, link);
+    this.relay = new MessageRelay(record, link);
   }
 
   async run(): Promise<Outcome> {
@@ -55,13 +55,13 @@ export class Dispatch {
     const givenUp = new Promise<undefined>((resolve) => {
       cancel = () => {
         this.#giveUp = setTimeout(resolve, CANCEL_GRACE_MS, undefined);
-        this.bell.ring();
+        this.wake.ring();
       };
     });
     this.#signal.addEventListener('abort', cancel);
     try {
       const outcome = this.#signal.aborted ? undefined : await Promise.race([this.#follow(), givenUp]);
-      await this.switchboard.settled();
+      await this.relay.settled();
       return outcome ?? this.state?.interrupted ?? cutShort(this.#job, { kind: 'cancelled' });
     } finally {
       this.#over = true;
@@ -78,7 +78,7 @@ export class Dispatch {
 
   /** Gives undefined for a job that was cancelled. */
   async #follow(): Promise<Outcome | undefined> {
-    for (; !this.#over; await this.bell.wait(tickOf(this.#context.leaseMs))) {
+    for (; !this.#over; await this.wake.wait(tickOf(this.#context.leaseMs))) {
       if (!this.#submitted && !(await this.#submit())) break;
       const cancelling = this.#signal.aborted;
       const state = await this.#record.watch(this.state?.cursor ?? '0-0', cancelling);
@@ -106,9 +106,7 @@ export class Dispatch {
     if (this.#signal.aborted) return false;
     const project = digest(hostname(), job.place.kind === 'workspace' ? job.place.repo : '');
     this.#submitted = true;
-    this.switchboard.recall(
-      await this.#record.submit({ job, scope, project, home: homedir(), inputs }, scopeKey(scope)),
-    );
+    this.relay.recall(await this.#record.submit({ job, scope, project, home: homedir(), inputs }, scopeKey(scope)));
     return true;
   }
 
@@ -120,7 +118,7 @@ export class Dispatch {
     }
     const sessionId = state.outcome && 'end' in state.outcome ? state.outcome.sessionId : undefined;
     if (sessionId && state.worker) this.#context.fleet.noteSession(sessionId, state.worker);
-    for (const message of state.messages) await this.switchboard.deliver(message, state.holder);
+    for (const message of state.messages) await this.relay.deliver(message, state.holder);
   }
 
   /** Workers may be starting or being upgraded, so a refusal counts only after a lease. */

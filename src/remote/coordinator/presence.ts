@@ -1,4 +1,4 @@
-import { Bell } from '../bell.ts';
+import { WakeSignal } from '../wake-signal.ts';
 import type { Connection } from '../connection.ts';
 import { scopeKey, tickOf } from '../protocol.ts';
 import { type Member, readRoster } from '../roster.ts';
@@ -17,7 +17,7 @@ export interface PresenceOptions {
 export async function staySeen(connection: Connection, options: PresenceOptions): Promise<() => void> {
   const { scope, leaseMs, onNews, onRoster, onLapse } = options;
   const { redis } = connection;
-  const bell = new Bell();
+  const wake = new WakeSignal();
   let ended = false;
   const beat = async (): Promise<void> => {
     const [seen, members] = await Promise.all([
@@ -30,7 +30,7 @@ export async function staySeen(connection: Connection, options: PresenceOptions)
   };
   const keepBeating = async (): Promise<void> => {
     for (;;) {
-      await bell.wait(tickOf(leaseMs));
+      await wake.wait(tickOf(leaseMs));
       if (ended) return;
       // A lasting fault also fails the jobs, which say why.
       await beat().catch(() => {});
@@ -40,6 +40,6 @@ export async function staySeen(connection: Connection, options: PresenceOptions)
   void keepBeating();
   return () => {
     ended = true;
-    bell.ring();
+    wake.ring();
   };
 }

@@ -1,11 +1,11 @@
 import { hostname } from 'node:os';
-import type { SessionLink } from '../../agent/session.ts';
+import type { SessionLink } from '../../runners/session.ts';
 import type { Config } from '../../config/schema.ts';
 import { refuseOwnRemote } from '../../git/own-remote.ts';
 import { TransferRemote } from '../../git/transfer-remote.ts';
 import type { CommandJob, CommandOutcome, Executor, Job, RemoteWorker } from '../../jobs/job.ts';
 import type { SessionJob, SessionJobOutcome, WorkspacePlace } from '../../jobs/job.ts';
-import { within } from '../bell.ts';
+import { within } from '../wake-signal.ts';
 import { Connection } from '../connection.ts';
 import { JobRecord } from '../job-record.ts';
 import { brokenOutcome, digest, endOf, leaseOf, type Outcome, scopeKey, workRef } from '../protocol.ts';
@@ -63,7 +63,7 @@ export class RemoteExecutor implements Executor {
     executor.#leave = await staySeen(executor.#connection, {
       scope,
       leaseMs,
-      onNews: (key) => executor.#running.get(key)?.bell.ring(),
+      onNews: (key) => executor.#running.get(key)?.wake.ring(),
       onRoster: (members) => fleet.update(members),
       onLapse: () => {
         shipper.distrust();
@@ -149,7 +149,7 @@ export class RemoteExecutor implements Executor {
     this.#ended.set(key, { commit: dispatch.state?.commit, keep });
     // Such an outcome says nothing about the job, and a restarted coordinator must not be given it again.
     if (['cancelled', 'outage', 'budget'].includes(endOf(outcome).kind)) this.#forget(key);
-    return 'end' in outcome ? { ...outcome, costUsd: dispatch.switchboard.spentUsd } : outcome;
+    return 'end' in outcome ? { ...outcome, costUsd: dispatch.relay.spentUsd } : outcome;
   }
 
   #forget(key: string): void {

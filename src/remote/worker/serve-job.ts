@@ -1,23 +1,23 @@
-import type { Outage } from '../../agent/session.ts';
+import type { Outage } from '../../runners/session.ts';
 import { messageOf } from '../../support/errors.ts';
 import { oneLine } from '../../support/text.ts';
 import type { Claim } from '../job-record.ts';
 import { brokenOutcome, endOf, type Outcome } from '../protocol.ts';
-import type { Tenure } from './tenure.ts';
-import type { Product, Workshop } from './workshop.ts';
+import type { JobLease } from './job-lease.ts';
+import type { Product, JobRunner } from './job-runner.ts';
 
 /** A job that takes its machine down, as by using up the memory, must not go round all of them for ever. */
 const MOST_LOSSES = 5;
 
 /** Runs a claimed job, and gives its outcome to the coordinator, or hands the job back if it was stopped. */
 export async function serveJob(
-  { key, claim, tenure }: { key: string; claim: Claim; tenure: Tenure },
-  { name, workshop, notice }: { name: string; workshop: Workshop; notice: (text: string) => void },
+  { key, claim, lease }: { key: string; claim: Claim; lease: JobLease },
+  { name, runner, notice }: { name: string; runner: JobRunner; notice: (text: string) => void },
 ): Promise<void> {
   const { job } = claim.parcel;
   const label = `${job.kind === 'session' ? 'Session' : 'Gate'} ${oneLine(job.id, 100)}`;
   notice(`${label}: started`);
-  tenure.begin(job.kind === 'session' ? job.session.idleTimeoutMs : undefined);
+  lease.begin(job.kind === 'session' ? job.session.idleTimeoutMs : undefined);
   const broken = (message: string, cause: Outage['cause']): Product => ({
     outcome: brokenOutcome(job, message, cause),
   });
@@ -27,11 +27,11 @@ export async function serveJob(
           `${claim.losses} workers fell silent while they ran this job. It may use up their memory.`,
           'environment',
         )
-      : await workshop.run(key, claim, tenure).catch((error: unknown) => broken(messageOf(error), 'machine'));
+      : await runner.run(key, claim, lease).catch((error: unknown) => broken(messageOf(error), 'machine'));
   const { kind } = endOf(product.outcome);
   const handedBack = kind === 'cancelled';
-  await tenure.end({ commit: product.commit, outcome: signed(product.outcome, name), finished: !handedBack });
-  notice(`${label}: ${tenure.lost ? 'no longer ours, so its result is discarded' : handedBack ? 'handed back' : kind}`);
+  await lease.end({ commit: product.commit, outcome: signed(product.outcome, name), finished: !handedBack });
+  notice(`${label}: ${lease.lost ? 'no longer ours, so its result is discarded' : handedBack ? 'handed back' : kind}`);
 }
 
 /** An outage is mended on the machine where it happened. */

@@ -3,15 +3,15 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from '../../jobs/job.ts';
 import { packageVersion } from '../../support/package-files.ts';
-import { Bell, within } from '../bell.ts';
+import { WakeSignal, within } from '../wake-signal.ts';
 import type { Connection } from '../connection.ts';
 import { JobRecord } from '../job-record.ts';
 import { PREFIX, QUEUED_CHANNEL, scopeKey, tickOf } from '../protocol.ts';
 import { enrol, leave } from '../roster.ts';
-import { Lanes, type Ticket } from './lanes.ts';
+import { JobQueues, type Ticket } from './job-queues.ts';
 import { serveJob } from './serve-job.ts';
-import { Tenure } from './tenure.ts';
-import type { Workshop } from './workshop.ts';
+import { JobLease } from './job-lease.ts';
+import type { JobRunner } from './job-runner.ts';
 
 /** After Redis returns, all leases may have ended. Their holders get this long to renew them. */
 const RENEWAL_GRACE_MS = 1500;
@@ -27,7 +27,7 @@ export interface WorkerOptions {
   leaseMs: number;
   sandboxProblem: string | undefined;
   connection: Connection;
-  workshop: Workshop;
+  runner: JobRunner;
   notice: (text: string) => void;
 }
 
@@ -36,8 +36,8 @@ export class Worker {
   readonly #id = randomUUID();
   readonly #channel = `${PREFIX}:worker:${this.#id}`;
   readonly #options: WorkerOptions;
-  readonly #jobs = new Map<Tenure, { key: string; kind: Job['kind']; done: Promise<void> }>();
-  readonly #bell = new Bell();
+  readonly #jobs = new Map<JobLease, { key: string; kind: Job['kind']; done: Promise<void> }>();
+  readonly #wake = new WakeSignal();
   #stopping = false;
   #complaint = '';
 
@@ -47,8 +47,8 @@ export class Worker {
 
   async connect(): Promise<void> {
     const onMessage = (wanted: string): void => {
-      if (wanted === '') this.#bell.ring();
-      for (const [tenure, { key }] of this.#jobs) if (key === wanted) tenure.bell.ring();
+      if (wanted === '') this.#wake.ring();
+      for (const [lease, { key }] of this.#jobs) if (key === wanted) lease.wake.ring();
     };
     await this.#options.connection.open([QUEUED_CHANNEL, this.#channel], onMessage, () => this.#enrol());
   }
@@ -56,29 +56,29 @@ export class Worker {
   /** Resolves after `signal` aborts, when the jobs are handed back. */
   async run(signal: AbortSignal): Promise<void> {
     const { name, leaseMs, sandboxProblem, connection } = this.#options;
-    const lanes = new Lanes(connection.redis, { name, sandboxed: sandboxProblem === undefined, leaseMs });
+    const lanes = new JobQueues(connection.redis, { name, sandboxed: sandboxProblem === undefined, leaseMs });
     const beat = setInterval(() => void this.#beat().catch(this.#complain), tickOf(leaseMs));
     // It may be waiting for Redis, so nothing waits for it.
     void this.#keepTaking(lanes);
     if (!signal.aborted) await once(signal, 'abort');
     this.#stopping = true;
-    this.#bell.ring();
+    this.#wake.ring();
     clearInterval(beat);
-    const jobs = [...this.#jobs].map(([tenure, { done }]) => (tenure.stop(), done));
+    const jobs = [...this.#jobs].map(([lease, { done }]) => (lease.stop(), done));
     const gone = Promise.allSettled([leave(connection.redis, this.#id), ...jobs]);
     while ((await within(FAREWELL_MS, gone)) === undefined && connection.steadyMs > 0);
     await within(FAREWELL_MS, lanes.close());
   }
 
-  async #keepTaking(lanes: Lanes): Promise<void> {
-    for (; !this.#stopping; await this.#bell.wait(tickOf(this.#options.leaseMs))) {
+  async #keepTaking(lanes: JobQueues): Promise<void> {
+    for (; !this.#stopping; await this.#wake.wait(tickOf(this.#options.leaseMs))) {
       await Promise.all(
         [this.#fill(lanes, 'command'), this.#fill(lanes, 'session')].map((each) => each.catch(this.#complain)),
       );
     }
   }
 
-  async #fill(lanes: Lanes, kind: Job['kind']): Promise<void> {
+  async #fill(lanes: JobQueues, kind: Job['kind']): Promise<void> {
     const { concurrency, leaseMs, connection } = this.#options;
     while (this.#count(kind) < concurrency) {
       if (this.#jobs.size > 0) await sleep((HEAD_START_MS * this.#jobs.size) / (2 * concurrency));
@@ -87,20 +87,20 @@ export class Worker {
       if (connection.steadyMs < RENEWAL_GRACE_MS) await sleep(RENEWAL_GRACE_MS - connection.steadyMs);
       if (this.#stopping) return ticket.finish();
       const record = new JobRecord(connection.redis, ticket.key, leaseMs);
-      const tenure = new Tenure(record, leaseMs);
-      const done = this.#serve(ticket, record, tenure).finally(() => {
-        this.#jobs.delete(tenure);
-        this.#bell.ring();
+      const lease = new JobLease(record, leaseMs);
+      const done = this.#serve(ticket, record, lease).finally(() => {
+        this.#jobs.delete(lease);
+        this.#wake.ring();
       });
-      this.#jobs.set(tenure, { key: ticket.key, kind, done });
+      this.#jobs.set(lease, { key: ticket.key, kind, done });
     }
   }
 
   /** If the job cannot be claimed now, its coordinator queues it again. */
-  async #serve(ticket: Ticket, record: JobRecord, tenure: Tenure): Promise<void> {
+  async #serve(ticket: Ticket, record: JobRecord, lease: JobLease): Promise<void> {
     try {
-      const claim = await record.claim({ holder: tenure.holder, worker: this.#options.name, channel: this.#channel });
-      if (claim !== undefined) await serveJob({ key: ticket.key, claim, tenure }, this.#options);
+      const claim = await record.claim({ holder: lease.holder, worker: this.#options.name, channel: this.#channel });
+      if (claim !== undefined) await serveJob({ key: ticket.key, claim, lease }, this.#options);
     } catch (error) {
       this.#complain(error);
     }
@@ -108,10 +108,10 @@ export class Worker {
   }
 
   async #beat(): Promise<void> {
-    const { connection, workshop } = this.#options;
+    const { connection, runner } = this.#options;
     if (connection.steadyMs > 0) await this.#enrol();
     if (connection.steadyMs < RENEWAL_GRACE_MS) return;
-    await workshop.snapshots.prune(async (scope) => (await connection.redis.exists(scopeKey(scope))) === 1);
+    await runner.snapshots.prune(async (scope) => (await connection.redis.exists(scopeKey(scope))) === 1);
   }
 
   #enrol(): Promise<void> {

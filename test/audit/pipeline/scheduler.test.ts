@@ -1,6 +1,6 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import type { SessionEnd } from '../../../src/agent/session.ts';
+import type { SessionEnd } from '../../../src/runners/session.ts';
 import { exitCodeOf } from '../../../src/audit/report/exit-code.ts';
 import type { AuditReport } from '../../../src/audit/report/report.ts';
 import { finding, task } from '../reviewer.ts';

@@ -1,6 +1,6 @@
 // The real scheduler against a fake executor on a virtual clock. Shared by tests and benchmarks.
 import { setImmediate as flush } from 'node:timers/promises';
-import type { SessionEnd, SessionLink } from '../../../src/agent/session.ts';
+import type { SessionEnd, SessionLink } from '../../../src/runners/session.ts';
 import { type Clock, Scheduler, type SchedulerOptions } from '../../../src/audit/pipeline/scheduler.ts';
 import { Works, workSchema } from '../../../src/audit/pipeline/work.ts';
 import { buildReport } from '../../../src/audit/report/build.ts';

@@ -1,5 +1,5 @@
 import { appendFileSync, rmSync, statSync, truncateSync, utimesSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { UsageError } from '../../../src/support/errors.ts';
 import { RecordError, toBead, toDetail } from '../../../src/tracker/record.ts';

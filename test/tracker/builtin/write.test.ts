@@ -1,5 +1,5 @@
 import { appendFileSync, chmodSync, closeSync, lstatSync, openSync, statSync, symlinkSync, writeSync } from 'node:fs';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { RawObject } from '../../../src/tracker/builtin/raw-json.ts';
 import { replaceFile } from '../../../src/tracker/builtin/replace-file.ts';

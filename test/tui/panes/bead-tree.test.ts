@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { BeadTree, VIEWS } from '../../../src/tui/panes/bead-tree.ts';
 import { node } from '../../control/fake-drain.ts';

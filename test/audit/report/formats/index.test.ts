@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { REPORT_FORMATS, renderReport } from '../../../../src/audit/report/formats/index.ts';
 import { HOSTILE, makeFullReport, makeReport, makeReportWith, RAW_CONTROL } from './sample-report.ts';

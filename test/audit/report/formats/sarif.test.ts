@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { renderSarif } from '../../../../src/audit/report/formats/sarif/log.ts';
 import { hasShared } from '../../../support/needs.ts';

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import type { SessionEvent, SessionLink, SessionReply, SessionRequest } from '../../agent/session.ts';
-import { Bell } from '../bell.ts';
+import type { SessionEvent, SessionLink, SessionReply, SessionRequest } from '../../runners/session.ts';
+import { WakeSignal } from '../wake-signal.ts';
 import type { JobRecord, Report } from '../job-record.ts';
 import { type Answer, askId, type Message, tickOf } from '../protocol.ts';
 
@@ -9,9 +9,9 @@ const PATIENCE = 20;
 const STOPPING: Answer = { reply: { ok: false, text: 'The session is being stopped.' } };
 
 /** One worker's hold on one job: it renews the lease, and is the session's link to the coordinator. */
-export class Tenure implements SessionLink {
+export class JobLease implements SessionLink {
   readonly holder = randomUUID();
-  readonly bell = new Bell();
+  readonly wake = new WakeSignal();
   /** The job is no longer ours, and nothing that we report counts. */
   lost = false;
   readonly #stop = new AbortController();
@@ -61,21 +61,21 @@ export class Tenure implements SessionLink {
   /** Resolves when Redis has stored this and all messages, or the job turns out to be lost. */
   async end(release: NonNullable<Report['release']>): Promise<void> {
     this.#release = release;
-    this.bell.ring();
+    this.wake.ring();
     await this.#reporting;
   }
 
   #post(content: { event: SessionEvent } | { request: SessionRequest }): Message {
     const message = { holder: this.holder, number: ++this.#count, ...content };
     this.#outbox.push(message);
-    this.bell.ring();
+    this.wake.ring();
     return message;
   }
 
   async #keepReporting(): Promise<void> {
     const tickMs = tickOf(this.#leaseMs);
     let sentAt = 0;
-    for (; ; await this.bell.wait(tickMs)) {
+    for (; ; await this.wake.wait(tickMs)) {
       const release = this.#release;
       const fresh = [...this.#outbox];
       // A coordinator may have died between reading a request and answering it.

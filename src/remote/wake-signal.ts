@@ -1,5 +1,5 @@
 /** Wakes a loop that otherwise polls. A ring while the loop is busy is kept for its next wait. */
-export class Bell {
+export class WakeSignal {
   #rung = false;
   #wake: (() => void) | undefined;
 

@@ -1,11 +1,11 @@
 import { setImmediate as settle } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { StartLine } from '../../src/jobs/start-line.ts';
+import { LaunchLimiter } from '../../src/jobs/launch-limiter.ts';
 
 const never = () => new Promise(() => {});
 
 test('the next agent starts when one is up, though its session goes on', async () => {
-  const line = new StartLine(2);
+  const line = new LaunchLimiter(2);
   const started = [];
   for (let n = 0; n < 4; n++) void line.run((isUp) => (started.push(isUp), never()));
   await settle();
@@ -20,7 +20,7 @@ test('the next agent starts when one is up, though its session goes on', async (
 });
 
 test('a start that fails or hangs does not hold up the others', async () => {
-  const line = new StartLine(1);
+  const line = new LaunchLimiter(1);
   const failed = line.run(() => Promise.reject(new Error('No disk')));
   void line.run(never);
   const last = line.run(async () => 'done');

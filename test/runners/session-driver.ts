@@ -1,5 +1,5 @@
 // Runs the sessions in its argument one after another, and prints what came of each.
-import { resolveLogin } from '../../src/agent/login.ts';
+import { resolveLogin } from '../../src/runners/login.ts';
 import { LocalExecutor } from '../../src/jobs/local-executor.ts';
 
 const { folder, specs, allowedSpends } = JSON.parse(process.argv[2]);

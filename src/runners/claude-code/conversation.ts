@@ -1,10 +1,10 @@
 import type { Query, SDKMessage, SDKResultMessage, SDKUserMessage } from '@anthropic-ai/claude-agent-sdk';
-import { redact } from '../sandbox/credentials.ts';
-import { messageOf } from '../support/errors.ts';
-import type { Environment } from '../support/process.ts';
-import { oneLine } from '../support/text.ts';
+import { redact } from '../../sandbox/credentials.ts';
+import { messageOf } from '../../support/errors.ts';
+import type { Environment } from '../../support/process.ts';
+import { oneLine } from '../../support/text.ts';
 import type { Agent } from './agent.ts';
-import { ANSWER_TOOL, type Conversant } from './callbacks.ts';
+import { ANSWER_TOOL, type SessionCallbacks } from './callbacks.ts';
 import { endOfResult, failedStart, outageOf } from './ending.ts';
 import { Meter } from './meter.ts';
 import { summarizeInput } from './permissions.ts';
@@ -16,7 +16,7 @@ import type {
   SessionOutcome,
   SessionReply,
   SessionRequest,
-} from './session.ts';
+} from '../session.ts';
 import { Transcript } from './transcript.ts';
 
 /** How long an interrupted session gets to report its result before it is killed. */
@@ -26,7 +26,7 @@ const EARLY_BOOKING_MS = 500;
 const DENY_RULE = 'remove the matching rule from permissions.deny, or the hook that blocks it, in your Claude settings';
 
 /** One prompt and all that follows from it, in one agent. */
-export class Conversation implements Conversant {
+export class Conversation implements SessionCallbacks {
   readonly #agent: Agent;
   readonly #link: SessionLink;
   readonly #secrets: Environment;

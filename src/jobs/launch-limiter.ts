@@ -5,7 +5,7 @@ import PQueue from 'p-queue';
 const LONGEST_TURN_MS = 1500;
 
 /** Lets as many agents start at once as there are cores. If all shared the cores, each would be as late as the last. */
-export class StartLine {
+export class LaunchLimiter {
   readonly #queue: PQueue;
 
   constructor(cores = availableParallelism()) {

@@ -1,4 +1,4 @@
-import type { SessionLink, SessionRequest } from '../../agent/session.ts';
+import type { SessionLink, SessionRequest } from '../../runners/session.ts';
 import { messageOf } from '../../support/errors.ts';
 import type { JobRecord } from '../job-record.ts';
 import { type Answer, askId, type Message } from '../protocol.ts';
@@ -7,7 +7,7 @@ const IN_DOUBT =
   'atari restarted while it handled this call, so it may or may not have taken effect. Check, and repeat it if it did not.';
 
 /** Passes a remote session's messages to its link: in order, and each once, however often it arrives. */
-export class Switchboard {
+export class MessageRelay {
   /** What the job has spent, on all its workers and under earlier coordinators too. */
   spentUsd = 0;
   readonly #record: JobRecord;

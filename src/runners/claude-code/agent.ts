@@ -9,11 +9,11 @@ import {
   type SpareProcess,
   type SpawnOptions,
 } from '@anthropic-ai/claude-agent-sdk';
-import { openScope } from '../sandbox/scope.ts';
-import { clipStart } from '../support/text.ts';
-import { type Conversant, callbackOptions } from './callbacks.ts';
+import { openScope } from '../../sandbox/scope.ts';
+import { clipStart } from '../../support/text.ts';
+import { type SessionCallbacks, callbackOptions } from './callbacks.ts';
 import { buildOptions, type Launch } from './options.ts';
-import { serveShims } from './shims.ts';
+import { serveShims } from '../shims.ts';
 
 /** How long Claude Code gets to write its transcript and exit, before it is killed. */
 const EXIT_GRACE_MS = 3000;
@@ -29,7 +29,7 @@ export class Agent {
   readonly #scope = openScope();
   readonly #options: Options;
   readonly #stopShims: (() => void) | undefined;
-  #conversant: Conversant | undefined;
+  #conversant: SessionCallbacks | undefined;
   #spare: Promise<SpareProcess | undefined> | undefined;
   #child: ChildProcessWithoutNullStreams | undefined;
   #exited: Promise<unknown> = Promise.resolve();
@@ -37,7 +37,7 @@ export class Agent {
 
   constructor(launch: Launch) {
     this.launch = launch;
-    const conversant = (): Conversant => {
+    const conversant = (): SessionCallbacks => {
       if (this.#conversant === undefined) throw new Error('No session has started.');
       return this.#conversant;
     };
@@ -70,7 +70,7 @@ export class Agent {
   /** Gives undefined when a process that was started ahead cannot serve. Nothing has been sent to the model then. */
   async start(
     prompt: AsyncIterable<SDKUserMessage>,
-    conversant: Conversant,
+    conversant: SessionCallbacks,
     resume?: string,
   ): Promise<Query | undefined> {
     this.#conversant = conversant;

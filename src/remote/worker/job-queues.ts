@@ -12,7 +12,7 @@ export interface Ticket {
 }
 
 /** A worker's end of the BullMQ queues. Tickets are taken by hand, since several queues share the worker's slots. */
-export class Lanes {
+export class JobQueues {
   readonly #workers: Record<Job['kind'], Worker[]>;
   readonly #leaseMs: number;
 

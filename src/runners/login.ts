@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { claudeConfigFolder, isCredential } from '../sandbox/credentials.ts';
 import { UsageError } from '../support/errors.ts';
 import type { Environment } from '../support/process.ts';
-import { readClaudeRecord, readGlobalSettings } from './claude-files.ts';
+import { readClaudeRecord, readGlobalSettings } from './claude-code/claude-files.ts';
 import { readEnvFile } from './env-file.ts';
 
 export interface Login {

@@ -1,4 +1,4 @@
-import type { Outage } from '../agent/session.ts';
+import type { Outage } from '../runners/session.ts';
 import type { FastForward } from '../git/fast-forward.ts';
 import type { CommandOutcome } from '../jobs/job.ts';
 import { coalesce } from '../support/coalesce.ts';

@@ -1,8 +1,8 @@
 // What an unattended session may do. Each function gives the reason for a refusal, or undefined to allow the call.
 import { join, resolve } from 'node:path';
-import type { Confinement } from '../sandbox/policy.ts';
-import { isWithin, landingPath } from '../support/paths.ts';
-import { oneLine } from '../support/text.ts';
+import type { Confinement } from '../../sandbox/policy.ts';
+import { isWithin, landingPath } from '../../support/paths.ts';
+import { oneLine } from '../../support/text.ts';
 import type { Launch } from './options.ts';
 
 export const EDIT_TOOLS = ['Edit', 'Write', 'MultiEdit', 'NotebookEdit'];

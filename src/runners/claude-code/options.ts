@@ -2,17 +2,17 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Options, SandboxSettings, Settings } from '@anthropic-ai/claude-agent-sdk';
-import { gitSettings, withoutGitLocation } from '../git/git.ts';
-import { isCredential } from '../sandbox/credentials.ts';
-import { type Confinement, readerConfinement } from '../sandbox/policy.ts';
-import type { Scope } from '../sandbox/scope.ts';
-import type { Environment } from '../support/process.ts';
-import { shellQuote } from '../support/text.ts';
+import { gitSettings, withoutGitLocation } from '../../git/git.ts';
+import { isCredential } from '../../sandbox/credentials.ts';
+import { type Confinement, readerConfinement } from '../../sandbox/policy.ts';
+import type { Scope } from '../../sandbox/scope.ts';
+import type { Environment } from '../../support/process.ts';
+import { shellQuote } from '../../support/text.ts';
 import { CREDENTIAL_HELPERS } from './claude-files.ts';
-import { decidesLogin, type Login } from './login.ts';
-import type { CoderProfile, ReaderProfile, SessionSpec } from './session.ts';
-import { shimFolders } from './shims.ts';
-import type { Site } from './site.ts';
+import { decidesLogin, type Login } from '../login.ts';
+import type { CoderProfile, ReaderProfile, SessionSpec } from '../session.ts';
+import { shimFolders } from '../shims.ts';
+import type { Site } from '../site.ts';
 import type { UserSettings } from './user-settings.ts';
 
 /** All that is fixed when the process starts. */

@@ -1,5 +1,5 @@
-import type { Outage, SessionEnd } from '../../agent/session.ts';
-import { OutageGate } from '../../jobs/outage-gate.ts';
+import type { Outage, SessionEnd } from '../../runners/session.ts';
+import { OutageHold } from '../../jobs/outage-hold.ts';
 import { formatDuration, oneLine } from '../../support/text.ts';
 import type { Work } from './work.ts';
 
@@ -16,11 +16,11 @@ interface Options {
 }
 
 /** Decides what follows from a session without an answer: another try, a failed work, a wait, or the end of the run. */
-export class Setbacks {
+export class RetryPolicy {
   /** Once set, nothing more is started. */
   halt: Outage | undefined;
   readonly #options: Options;
-  readonly #gate = new OutageGate();
+  readonly #gate = new OutageHold();
   readonly #tries = new Map<string, number>();
   #givenUpInARow = 0;
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { SessionEvent } from '../../agent/session.ts';
+import type { SessionEvent } from '../../runners/session.ts';
 import type { Source } from '../source.ts';
 import type { Read } from './work.ts';
 
@@ -10,7 +10,7 @@ const PRINTS_FILES = /(^|[\s;&|(])(cat|head|tail|sed|nl|awk)\s/;
 const SHORTEST_RUN = 3;
 
 /** Follows a session's tool calls, to learn what the agent was really shown. What it says that it read is never used. */
-export class Reading {
+export class CoverageTracker {
   reads: Read[] = [];
   searched = new Set<string>();
   readonly #source: Source;

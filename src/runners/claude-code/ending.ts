@@ -1,7 +1,7 @@
 // Reads how a session ended from typed fields. The agent's own text never decides.
 import type { SDKAssistantMessageError, SDKResultMessage } from '@anthropic-ai/claude-agent-sdk';
-import { oneLine } from '../support/text.ts';
-import type { Outage, SessionEnd } from './session.ts';
+import { oneLine } from '../../support/text.ts';
+import type { Outage, SessionEnd } from '../session.ts';
 
 /** What the provider last said, until a reply gets through again. */
 export interface ApiTrouble {

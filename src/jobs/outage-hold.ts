@@ -1,4 +1,4 @@
-import type { Outage } from '../agent/session.ts';
+import type { Outage } from '../runners/session.ts';
 
 const FIRST_WAIT_MS = 30_000;
 const LONGEST_WAIT_MS = 15 * 60_000;
@@ -14,7 +14,7 @@ export interface Hold {
 }
 
 /** Holds back all dispatch during an outage. */
-export class OutageGate {
+export class OutageHold {
   #hold: Hold | undefined;
   #endsAt = 0;
   #providerWaits = 0;

@@ -1,10 +1,10 @@
 import { Agent } from './agent.ts';
 import { Conversation } from './conversation.ts';
 import { failedStart } from './ending.ts';
-import type { Login } from './login.ts';
+import type { Login } from '../login.ts';
 import type { Launch } from './options.ts';
-import type { SessionEnd, SessionLink, SessionOutcome, SessionSpec } from './session.ts';
-import type { Site } from './site.ts';
+import type { SessionEnd, SessionLink, SessionOutcome, SessionSpec } from '../session.ts';
+import type { Site } from '../site.ts';
 import { readUserSettings } from './user-settings.ts';
 
 export async function planLaunch(session: SessionSpec, site: Site, login: Login): Promise<Launch> {

@@ -1,6 +1,6 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MergeQueue } from '../../src/drain/merge-queue.ts';
+import { MergeQueue } from '../../src/landing/merge-queue.ts';
 
 /** A repository whose commits are lists of changes. A tree fails if it holds both changes of a bad pair. */
 function makeSite({ badPairs = [], conflicts = [], wait }) {

@@ -1,6 +1,6 @@
 import type { SDKAssistantMessage, SDKMessage, SDKUserMessage } from '@anthropic-ai/claude-agent-sdk';
 import type { ApiTrouble } from './ending.ts';
-import type { SessionEvent } from './session.ts';
+import type { SessionEvent } from '../session.ts';
 
 /** Follows the SDK's messages: turns them into events, and remembers what the end of the session will be read from. */
 export class Transcript {

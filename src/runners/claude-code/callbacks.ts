@@ -9,11 +9,11 @@ import {
   tool,
 } from '@anthropic-ai/claude-agent-sdk';
 import * as z from 'zod';
-import type { Scope } from '../sandbox/scope.ts';
-import { messageOf } from '../support/errors.ts';
+import type { Scope } from '../../sandbox/scope.ts';
+import { messageOf } from '../../support/errors.ts';
 import { coderConfinement, type Launch } from './options.ts';
 import { EDIT_TOOLS, refuseEdit, refuseUnattended, type ToolCall } from './permissions.ts';
-import type { SessionLink, SessionReply, ToolSpec } from './session.ts';
+import type { SessionLink, SessionReply, ToolSpec } from '../session.ts';
 
 export const ANSWER_TOOL = 'StructuredOutput';
 
@@ -21,7 +21,7 @@ export const ANSWER_TOOL = 'StructuredOutput';
 const HOOK_TIMEOUT_SECONDS = 14 * 24 * 3600;
 
 /** The running session's side. None of these rejects. */
-export interface Conversant {
+export interface SessionCallbacks {
   ask: SessionLink['ask'];
   /** Called before each further request to the model. False forbids it. */
   mayContinue(): Promise<boolean>;
@@ -29,7 +29,7 @@ export interface Conversant {
   noteRefusal(toolUseId: string, reason: string): void;
 }
 
-export function callbackOptions(launch: Launch, scope: Scope, conversant: () => Conversant): Options {
+export function callbackOptions(launch: Launch, scope: Scope, conversant: () => SessionCallbacks): Options {
   const confinement = coderConfinement(launch, scope);
   const refuse = (toolUseId: string, reason: string): string => {
     conversant().noteRefusal(toolUseId, reason);
@@ -86,7 +86,7 @@ function beforeTool(tools: string[], object: Objection): HookCallbackMatcher {
   }, tools.join('|'));
 }
 
-function toolServer(specs: ToolSpec[], conversant: () => Conversant): McpServerConfig {
+function toolServer(specs: ToolSpec[], conversant: () => SessionCallbacks): McpServerConfig {
   const tools = specs.map(({ name, description, inputSchema }) =>
     tool(name, description, (z.fromJSONSchema(inputSchema) as z.ZodObject).shape, async (input) => {
       const { ok, text } = await conversant().ask({ type: 'tool', name, input });

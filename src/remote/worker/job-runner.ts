@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import { basename, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Login } from '../../agent/login.ts';
-import type { SessionSpec } from '../../agent/session.ts';
+import type { Login } from '../../runners/login.ts';
+import type { SessionSpec } from '../../runners/session.ts';
 import type { TransferRemote } from '../../git/transfer-remote.ts';
 import type { SessionJob, WorkspacePlace } from '../../jobs/job.ts';
 import { LocalExecutor } from '../../jobs/local-executor.ts';
@@ -13,7 +13,7 @@ import type { Claim } from '../job-record.ts';
 import { inputRef, type Outcome, workRef } from '../protocol.ts';
 import { Mirror } from './mirror.ts';
 import { Snapshots } from './snapshots.ts';
-import type { Tenure } from './tenure.ts';
+import type { JobLease } from './job-lease.ts';
 
 /** The waits between the tries of a transfer. Work that is paid for is worth waiting longer for than a fetch. */
 const FETCH_WAITS_MS = [200, 2000];
@@ -26,7 +26,7 @@ export interface Product {
 }
 
 /** Runs a job that came from another machine, in this machine's own copy of its place. */
-export class Workshop {
+export class JobRunner {
   readonly snapshots: Snapshots;
   readonly #folder: string;
   readonly #remote: TransferRemote;
@@ -42,28 +42,28 @@ export class Workshop {
     this.#notice = options.notice;
   }
 
-  async run(key: string, claim: Claim, tenure: Tenure): Promise<Product> {
+  async run(key: string, claim: Claim, lease: JobLease): Promise<Product> {
     const { job, scope, inputs } = claim.parcel;
     if (job.kind === 'command') {
-      const place = await this.#localize(job.place, key, claim, tenure);
-      return { outcome: await this.#executor.runCommands({ ...job, place }, tenure.signal) };
+      const place = await this.#localize(job.place, key, claim, lease);
+      return { outcome: await this.#executor.runCommands({ ...job, place }, lease.signal) };
     }
     if (job.place.kind === 'snapshot') {
       return this.snapshots.use(scope, inputs[0]?.commit ?? '', async (folder) => ({
-        outcome: await this.#executor.runSession({ ...job, place: { kind: 'snapshot', folder } }, tenure),
+        outcome: await this.#executor.runSession({ ...job, place: { kind: 'snapshot', folder } }, lease),
       }));
     }
-    const place = await this.#localize(job.place, key, claim, tenure);
+    const place = await this.#localize(job.place, key, claim, lease);
     const session = claim.commit === undefined ? job.session : afterHandBack(job.session);
-    const outcome = await this.#executor.runSession({ ...job, place, session } satisfies SessionJob, tenure);
+    const outcome = await this.#executor.runSession({ ...job, place, session } satisfies SessionJob, lease);
     const { commit = place.commit } = outcome;
     if (commit === place.commit) return { outcome };
     const ref = workRef(scope, key, commit);
     const kept = `Its work is the commit ${commit} in ${place.repo}.`;
     const push = (): Promise<void> => this.#remote.push(place.repo, [`+${commit}:${ref}`]);
-    if (tenure.lost) this.#notice(`The job ${job.id} is no longer ours. ${kept}`);
+    if (lease.lost) this.#notice(`The job ${job.id} is no longer ours. ${kept}`);
     else {
-      await retry(push, PUSH_WAITS_MS, tenure.signal).catch((error: unknown) => {
+      await retry(push, PUSH_WAITS_MS, lease.signal).catch((error: unknown) => {
         throw new Error(`${messageOf(error)} ${kept}`);
       });
     }
@@ -79,7 +79,7 @@ export class Workshop {
     place: Place,
     key: string,
     claim: Claim,
-    { signal }: Tenure,
+    { signal }: JobLease,
   ): Promise<Place> {
     const { job, scope, project, home, inputs } = claim.parcel;
     const mirror =

@@ -27,7 +27,7 @@ export function shimFolders({ folder }: Scope): { bin: string; requests: string;
 export function serveShims(scope: Scope, answer: (args: string[]) => Promise<SessionReply>): () => void {
   const { bin, requests, replies } = shimFolders(scope);
   for (const folder of [bin, requests, replies]) mkdirSync(folder);
-  const script = readPackageFile('src/agent/shim.sh');
+  const script = readPackageFile('src/runners/shim.sh');
   for (const name of ['br', 'bd']) writeFileSync(join(bin, name), script, { mode: 0o700 });
 
   const serve = async (name: string): Promise<void> => {

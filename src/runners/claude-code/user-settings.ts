@@ -5,7 +5,7 @@ import {
   resolveSettings,
   type Settings,
 } from '@anthropic-ai/claude-agent-sdk';
-import { readUserFile } from '../support/files.ts';
+import { readUserFile } from '../../support/files.ts';
 import { readClaudeRecord } from './claude-files.ts';
 
 /** What a coder's session takes from the user's Claude configuration beyond what Claude Code loads by itself. */

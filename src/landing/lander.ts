@@ -1,0 +1,81 @@
+// How finished work gets onto the landing branch. The drain knows landing by this interface alone.
+import type { Work } from '../git/merge.ts';
+import type { Outage } from '../runners/session.ts';
+
+/** A bead's finished work. Its texts are fit to be published. */
+export interface Change {
+  id: string;
+  title: string;
+  /** The bead's type, such as `bug`. */
+  type: string;
+  /** The first line that the agent proposes for the commit message. */
+  subject?: string;
+  summary: string;
+  /** It fixes a security finding. */
+  confidential: boolean;
+  work: Work;
+}
+
+/** What a pending landing waits for. It is plain JSON, and is kept in the drain's state. */
+export interface Ticket {
+  /** Completes "It has not landed, because". */
+  reason: string;
+  /** `this_run` is given up when the drain stops, and its bead is handed back. `any_run` keeps its claim. */
+  waitsIn: 'this_run' | 'any_run';
+  /** Any other bead would meet the same obstacle, so none is to be started. */
+  holdsUpAll: boolean;
+  /** For the lander that wrote it. */
+  data: unknown;
+}
+
+/** `commit` is absent when there was nothing to land. */
+export interface Landed {
+  kind: 'landed';
+  commit?: string;
+}
+
+/** The work itself is at fault, and goes back to its agent. */
+export interface NeedsRepair {
+  kind: 'needs_repair';
+  /** For the agent. Empty for a conflict, of which it hears when its branch is brought up to date. */
+  advice: string;
+  /** For the bead, when no repair is left. */
+  reason: string;
+  /** If the repairs do not help, neither will another attempt. */
+  needsPerson?: boolean;
+}
+
+export interface Pending {
+  kind: 'pending';
+  ticket: Ticket;
+}
+
+/** Nothing is known about the work. */
+export type NoVerdict = { kind: 'outage'; outage: Outage } | { kind: 'cancelled' };
+
+export type LandingOutcome = Landed | NeedsRepair | Pending | NoVerdict;
+
+export type TicketStatus =
+  | Landed
+  | NeedsRepair
+  | Pending
+  /** What it waited for is over, and the work is to be submitted again. */
+  | { kind: 'cleared' }
+  /** A person has turned the work down. */
+  | { kind: 'declined'; reason: string };
+
+export interface Lander {
+  /** The commit from which new work starts. */
+  tip(): Promise<string>;
+  /**
+   * Runs set-up and gates on the tip, unless they are known to pass there, and says why nothing could land. The first
+   * line of the message gives the cause.
+   */
+  checkTip(signal: AbortSignal): Promise<Outage | undefined>;
+  /** Never rejects. Aborting withdraws the change, unless it is landing at that moment. */
+  submit(change: Change, signal: AbortSignal): Promise<LandingOutcome>;
+  /** Is cheap enough to call at every poll. */
+  lookUp(ticket: Ticket): Promise<TicketStatus>;
+  /** Resolves when the gate runs that were called off have ended too. */
+  close(): Promise<void>;
+}
