@@ -61,7 +61,7 @@ test('stays with its own copy of a line when another copy is fixed or added', ()
   expect(new Set(later).size).toBe(3);
 });
 
-test('an earlier finding is found again at its line, whatever is put around it', () => {
+test('an earlier finding is found again at its line, whatever is put around it', async () => {
   const others = fc.array(fc.stringMatching(/^[a-z(){};= ]{0,20}$/), { maxLength: 8 });
   const previous = [{ claim: claim([FLAW], [1]), standing: 'reported' as const }];
   const property = fc.property(others, others, (above, below) => {
@@ -71,5 +71,5 @@ test('an earlier finding is found again at its line, whatever is put around it',
       { stale: false, line_start: line, line_end: line },
     ]);
   });
-  fc.assert(property, { seed: 5, numRuns: 50 });
+  await fc.assert(property, { seed: 5, numRuns: 50 });
 });

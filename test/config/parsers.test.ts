@@ -8,10 +8,10 @@ import { makeProject } from '../support/fixtures.ts';
 
 const seeded = { seed: 20260101, numRuns: 500 };
 
-test('a duration is the sum of its parts', () => {
+test('a duration is the sum of its parts', async () => {
   const units = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, ' Minutes': 60_000 };
   const parts = fc.array(fc.tuple(fc.nat(999), fc.constantFrom(...Object.keys(units))), { minLength: 1 });
-  fc.assert(
+  await fc.assert(
     fc.property(parts, fc.constantFrom('', ' '), (list, gap) => {
       const total = list.reduce((sum, [amount, unit]) => sum + amount * units[unit], 0);
       expect(parseDuration(list.map((part) => part.join('')).join(gap))).toBe(total);
@@ -25,9 +25,9 @@ test.each(['', '5', '-5s', '1,5h', '1h30', 'h', '5 months', '1:30', '1e3s'])('%j
   expect(parseDuration(text)).toBeUndefined();
 });
 
-test('a password is hidden whatever it contains', () => {
+test('a password is hidden whatever it contains', async () => {
   const places = ['redis://:$@host:6379/0', 'rediss://user:$@host', 'https://$@host/a.git', 'ssh://git:$@host/a'];
-  fc.assert(
+  await fc.assert(
     fc.property(fc.constantFrom(...places), fc.string(), (place, middle) => {
       const masked = maskCredentials(place.replace('$', () => `HEAD${middle}TAIL`));
       expect(masked).not.toMatch(/HEAD|TAIL/);
@@ -46,7 +46,7 @@ test.each([
   expect(maskCredentials(text)).toBe(masked);
 });
 
-test('any config file either loads or is refused with its name', () => {
+test('any config file either loads or is refused with its name', async () => {
   const project = makeProject({ git: false });
   const path = project.path('fuzz.yaml');
   const keys = defaultLayer().map(({ key }) => key);
@@ -81,7 +81,7 @@ test('any config file either loads or is refused with its name', () => {
   const setting = fc
     .tuple(fc.constantFrom(...keys), soup)
     .map(([key, value]) => `${key.replace('.', ':\n  ')}: ${value}`);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.oneof(soup, setting), (text) => {
       project.write({ [path]: text });
       try {

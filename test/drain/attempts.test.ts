@@ -40,7 +40,7 @@ test('a bead lands as one commit with a trailer, and then closes with its epic',
   expect(events('turn.complete')).toHaveLength(3);
 });
 
-test('D1: a question leads to a follow-up, then a failed attempt, and dependents wait', async () => {
+test('a question leads to a follow-up, then a failed attempt, and dependents wait', async () => {
   const { project, model, event, comments, worked } = await makeDrain({
     beads: [{ id: 'a-1' }, { id: 'a-2', needs: ['a-1'] }],
     config: longBackoff,
@@ -69,7 +69,7 @@ test('a follow-up that closes the bead lands it, and follow_up.enabled turns tha
   expect(off.model.requests).toHaveLength(2);
 });
 
-test('D2: when the gate fails every time, nothing lands, the bead is open and its branch is kept', async () => {
+test('when the gate fails every time, nothing lands, the bead is open and its branch is kept', async () => {
   const config = { ...longBackoff, verify: { commands: ['! test -e a-1.txt || { echo broken-by-a-1; exit 1; }'] } };
   const { project, model, event, events, comments } = await makeDrain({ config });
   project.start(['start']);
@@ -83,7 +83,7 @@ test('D2: when the gate fails every time, nothing lands, the bead is open and it
   expect(model.requests.at(-1).prompts.at(-1)).toContain('broken-by-a-1');
 });
 
-test('D3: a denied tool is named with its setting, and is not paid for again', async () => {
+test('a denied tool is named with its setting, and is not paid for again', async () => {
   const { project, model, drain, comments } = await makeDrain({
     settings: {},
     config: { backoff: { initial: '1ms' } },
@@ -106,7 +106,7 @@ test('a close with no change after a denial is no success', async () => {
   expect(project.bead('a-1').status).toBe('blocked');
 });
 
-test('D6: a silent agent is ended at claude.timeout, and its work is kept', async () => {
+test('a silent agent is ended at claude.timeout, and its work is kept', async () => {
   const { project, drain, events } = await makeDrain({
     config: { claude: { timeout: '8s' } },
     script: (request) => play(request, write('half.txt'), silence),
@@ -116,7 +116,7 @@ test('D6: a silent agent is ended at claude.timeout, and its work is kept', asyn
   expect(project.git('show', 'atari/a-1:half.txt')).toBe('done');
 });
 
-test('D6: a child that holds stdout is ended, and the result is kept', async () => {
+test('a child that holds stdout is ended, and the result is kept', async () => {
   const { project, drain } = await makeDrain({
     script: (request) =>
       play(
@@ -209,7 +209,7 @@ test('an agent reads, comments on and files beads through its tools', async () =
   });
 });
 
-test('D18: text from a bead stays text in the prompt, the commit and on the screen', async () => {
+test('text from a bead stays text in the prompt, the commit and on the screen', async () => {
   const { project, model, drain } = await makeDrain({
     config: { prompt: '{{.BeadTitle}} | {{ .BeadDescription }} | {{.BeadParent}} | {{.Label}}' },
   });
@@ -239,7 +239,7 @@ test('D18: text from a bead stays text in the prompt, the commit and on the scre
   expect(stderr + message + (await project.run(['events'])).stdout).not.toContain('\u001b');
 });
 
-test('D21: a prompt written for br works its own bead, which closes only after landing', async () => {
+test('a prompt written for br works its own bead, which closes only after landing', async () => {
   let statusAfterClose;
   const commands = [
     'br ready --json',

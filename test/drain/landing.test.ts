@@ -23,7 +23,7 @@ function together(count, script) {
   };
 }
 
-test("D13: through a conflict that stays unresolved, the branch, an untracked file and the user's edits survive", async () => {
+test("through a conflict that stays unresolved, the branch, an untracked file and the user's edits survive", async () => {
   const { project, drain, model } = await makeDrain({
     files: { 'shared.txt': 'base\n', 'notes.txt': 'base\n' },
     script: (request) => {
@@ -76,7 +76,7 @@ test('two beads that pass alone and fail together never both land, and every tip
   expect(project.read(`${project.home}/passed`).split('\n')).toEqual(expect.arrayContaining(tips));
 });
 
-test("D15: with four workers, a dependent starts from a tree that holds its blocker's work", async () => {
+test("with four workers, a dependent starts from a tree that holds its blocker's work", async () => {
   const { model, drain } = await makeDrain({
     beads: [{ id: 'a-1' }, { id: 'a-2', needs: ['a-1'] }],
     script: (request) => (beadOf(request) === 'a-1' ? diligent(request) : play(request, bash('cat a-1.txt'), close())),
@@ -174,7 +174,7 @@ test('workspace.branch names the landing branch', async () => {
   expect([landed(project, 'main'), landed(project, 'nightly')]).toEqual([[], ['a-1']]);
 });
 
-test("D20: the agent's changes to the tracker and to .atari stay behind, and the rest lands", async () => {
+test("the agent's changes to the tracker and to .atari stay behind, and the rest lands", async () => {
   const command =
     'echo junk >.beads/issues.jsonl; echo junk >.beads/new; git rm -q .atari/config.yaml; touch work.txt; git add -A; git commit -qm All';
   const { project, drain } = await makeDrain({
@@ -188,7 +188,7 @@ test("D20: the agent's changes to the tracker and to .atari stay behind, and the
   expect(project.git('status', '--porcelain')).toBe(' M .beads/issues.jsonl');
 });
 
-test('D16: when the only bead left in the active epic is abandoned, other work goes on', async () => {
+test('when the only bead left in the active epic is abandoned, other work goes on', async () => {
   const { project, drain } = await makeDrain({
     beads: [{ id: 'e-1', issue_type: 'epic', priority: 0 }, { id: 'a-1', parent: 'e-1' }, { id: 'a-2' }],
     script: (request) => (beadOf(request) === 'a-1' ? play(request, release('No.')) : diligent(request)),

@@ -14,7 +14,7 @@ import { until } from '../support/project.ts';
 const hangsOnce = (request) =>
   request.prompts.length === 1 ? play(request, write('half.txt'), silence) : play(request, close());
 
-test('D7: stop --force ends our whole tree, even a child that ignores TERM, and no other Claude Code', async () => {
+test('stop --force ends our whole tree, even a child that ignores TERM, and no other Claude Code', async () => {
   const stubborn = `sh -c 'trap "" TERM; setsid sleep 600 & echo $$ $! $PPID >$HOME/pids; while :; do sleep 1; done'`;
   const { project } = await makeDrain({ script: (request) => play(request, bash(stubborn)) });
   const packages = join(import.meta.dirname, '../../node_modules/@anthropic-ai');
@@ -38,7 +38,7 @@ test('D7: stop --force ends our whole tree, even a child that ignores TERM, and 
   await once(unrelated, 'exit');
 });
 
-test("D8: after SIGKILL the agent stops spending, ours continues once, and a person's bead is untouched", async () => {
+test("after SIGKILL the agent stops spending, ours continues once, and a person's bead is untouched", async () => {
   const { project, model, drain, events, status } = await makeDrain({
     beads: [{ id: 'a-1' }, { id: 'a-2', status: 'in_progress', assignee: 'sam' }],
     script: (request) => {
@@ -122,7 +122,7 @@ test('stop lets a running bead finish, within shutdown.graceful_timeout', async 
   expect((await second.done).code).toBe(5);
 });
 
-test('D9: a second instance in the project is refused', async () => {
+test('a second instance in the project is refused', async () => {
   const { project, event } = await makeDrain({ beads: [] });
   const { child } = project.start(['start']);
   await event('drain.start');
@@ -133,7 +133,7 @@ test('D9: a second instance in the project is refused', async () => {
   });
 });
 
-test('D14: when the saved session is gone, a fresh one takes over and no attempt is spent', async () => {
+test('when the saved session is gone, a fresh one takes over and no attempt is spent', async () => {
   let restarted = false;
   const { project, model, drain, events } = await makeDrain({
     script: (request) => (restarted ? play(request, close()) : hangsOnce(request)),
@@ -149,7 +149,7 @@ test('D14: when the saved session is gone, a fresh one takes over and no attempt
   expect(events('iteration.start').map(({ attempt }) => attempt)).toEqual([1, 1]);
 });
 
-test('D17: a daemon in a deep folder obeys pause, resume, status and stop from a subfolder', async () => {
+test('a daemon in a deep folder obeys pause, resume, status and stop from a subfolder', async () => {
   const { project, model, event, status } = await makeDrain({
     name: `${'deep folder/'.repeat(10)}project`,
     files: { 'src/main.js': '' },

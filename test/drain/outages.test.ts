@@ -6,7 +6,7 @@ import { until } from '../support/project.ts';
 const three = [{ id: 'a-1' }, { id: 'a-2' }, { id: 'a-3' }];
 const attempts = (events) => events('iteration.start').map(({ attempt }) => attempt);
 
-test('D4: at a usage limit all beads wait for the reset, and go on unaided with no attempt spent', async () => {
+test('at a usage limit all beads wait for the reset, and go on unaided with no attempt spent', async () => {
   let resetsAt;
   const { project, model, drain, events, comments } = await makeDrain({
     beads: three,
@@ -31,7 +31,7 @@ test('D4: at a usage limit all beads wait for the reset, and go on unaided with 
   expect(comments('a-1')).toBe('');
 });
 
-test('D5: a refused login pauses once, says to log in, and abandons nothing', async () => {
+test('a refused login pauses once, says to log in, and abandons nothing', async () => {
   const { project, drain, events } = await makeDrain({ beads: three, script: () => ({ error: { status: 401 } }) });
   const { code, stderr } = await drain('--workers', '2');
   expect(code).toBe(2);
@@ -77,7 +77,7 @@ test.for([
   expect(project.bead('a-1').status).toBe('open');
 });
 
-test('D19: a gate that fails on the landing branch pauses once, and the work lands after the mend', async () => {
+test('a gate that fails on the landing branch pauses once, and the work lands after the mend', async () => {
   const { project, model, event, events, comments } = await makeDrain({
     beads: three.slice(0, 2),
     config: { verify: { commands: ['test -e mended'] } },

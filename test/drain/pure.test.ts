@@ -21,7 +21,7 @@ test('a bead backs off for 1, 2, 4 and 8 minutes, and is then abandoned', () => 
   expect(backoffDelay(5000, { ...defaults, max_failures: 0 })).toBe(60 * MINUTE);
 });
 
-test('a template is filled in one pass, whatever its values hold', () => {
+test('a template is filled in one pass, whatever its values hold', async () => {
   const value = fc
     .array(fc.oneof(fc.constantFrom('{{.A}}', '{{.B}}', '$&', '$1', '{{', '}}'), fc.string()))
     .map((parts) => parts.join(''));
@@ -30,15 +30,15 @@ test('a template is filled in one pass, whatever its values hold', () => {
     value,
     (A, B) => fillTemplate('<{{.A}}|{{ .b }}|{{.Other}}>', { A, B }) === `<${A}|${B}|{{.Other}}>`,
   );
-  fc.assert(property, { seed: 1 });
+  await fc.assert(property, { seed: 1 });
 });
 
-test('every id has a branch name that git accepts', () => {
+test('every id has a branch name that git accepts', async () => {
   const id = fc.array(
     fc.oneof(fc.constantFrom('.', '..', '.lock', '/', '@{', '-', 'a', ' '), fc.string({ unit: 'grapheme' })),
     { minLength: 1, maxLength: 4 },
   );
-  fc.assert(
+  await fc.assert(
     fc.property(
       id,
       (parts) => void execFileSync('git', ['check-ref-format', `refs/heads/${branchOf(parts.join(''))}`]),

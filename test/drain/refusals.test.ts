@@ -42,7 +42,7 @@ test.for([
     /big\.txt.*1 MB/,
   ],
   [
-    'D22: a bwrap that is installed but fails',
+    'a bwrap that is installed but fails',
     (project) => {
       project.write({ '../bin/bwrap': '#!/bin/sh\necho "bwrap: No permissions to create a namespace" >&2; exit 1\n' });
       chmodSync(project.path('../bin/bwrap'), 0o755);

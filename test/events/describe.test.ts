@@ -82,11 +82,11 @@ test("today's events show only the time, and a shared gate shows all its beads",
   expect(line).toBe('09:08:07  b-1,b-2  Gates passed (2.3s)');
 });
 
-test('whatever a field holds, the result is one line without controls', () => {
+test('whatever a field holds, the result is one line without controls', async () => {
   const hostile = fc.string({
     unit: fc.constantFrom('\u001b[2J', '\u001b]0;x\u0007', '\u009b', '\r', '\n', '\u202e', '\u2028', 'a'),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.constantFrom(...LINES),
       fc.nat(),

@@ -10,7 +10,7 @@ import { hasBd, useBd, useBr } from '../support/trackers.ts';
 const numbered = (count: number, fields: (n: number) => object = () => ({})) =>
   Array.from({ length: count }, (_, n) => ({ id: `br-${n}`, ...fields(n) }));
 
-test('D10: a P0 bead with an excluded label is never started, though `br ready` omits labels', async () => {
+test('a P0 bead with an excluded label is never started, though `br ready` omits labels', async () => {
   const { project, drain, worked } = await makeDrain({ config: { workqueue: { exclude_labels: ['human'] } } });
   const br = useBr(project, [{ id: 'br-1', priority: 0, labels: ['human'] }, { id: 'br-2' }]);
   expect(br.run('ready', '--json')).not.toContain('human');
@@ -20,7 +20,7 @@ test('D10: a P0 bead with an excluded label is never started, though `br ready` 
   expect(br.issues().map(({ status }) => status)).toEqual(['open', 'closed']);
 });
 
-test('D11: all 44 open children of an epic are worked, behind 83 closed ones and pages of 50', {
+test('all 44 open children of an epic are worked, behind 83 closed ones and pages of 50', {
   timeout: 600_000,
 }, async () => {
   const { project, drain } = await makeDrain();
@@ -36,7 +36,7 @@ test('D11: all 44 open children of an epic are worked, behind 83 closed ones and
   expect(br.issues().filter(({ status }) => status !== 'closed')).toEqual([]);
 });
 
-test('D12: eight beads that finish together all close, though one write is dropped and one hangs', async () => {
+test('eight beads that finish together all close, though one write is dropped and one hangs', async () => {
   const started = new Set<string>();
   let releaseAll = () => {};
   const allStarted = new Promise<void>((resolve) => (releaseAll = resolve));

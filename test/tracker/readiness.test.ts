@@ -91,7 +91,7 @@ test.each([
   expect(backlogOf(records).readiness(NOW).ready).toHaveLength(ready);
 });
 
-test('on random graphs it agrees with the rule, applied naively', () => {
+test('on random graphs it agrees with the rule, applied naively', async () => {
   const edge = fc.record({
     depends_on_id: fc.integer({ min: 0, max: 9 }).map(String),
     type: fc.constantFrom('blocks', 'parent-child', 'parent-child', 'related'),
@@ -117,5 +117,5 @@ test('on random graphs it agrees with the rule, applied naively', () => {
     expect(ready).toEqual(all.filter((bead) => bead.status === 'open' && ![bead, ...ancestors(bead)].some(holds)));
     expect(ready.length + waiting.length).toBe(all.filter((bead) => !isFinished(bead)).length);
   });
-  fc.assert(property, { seed: 1, numRuns: 2000 });
+  await fc.assert(property, { seed: 1, numRuns: 2000 });
 });

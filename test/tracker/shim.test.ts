@@ -73,10 +73,10 @@ test('the answer to a call with --json is JSON', () => {
   expect(call.kind === 'noop' && JSON.parse(call.text)).toHaveProperty('message');
 });
 
-test('any arguments give a call', () => {
+test('any arguments give a call', async () => {
   const known = 'update close create comments add list --status -r -p -- - --__proto__ --constructor=1 a-1'.split(' ');
   const args = fc.array(fc.oneof(fc.constantFrom(...known), fc.string()), { maxLength: 6 });
-  fc.assert(
+  await fc.assert(
     fc.property(args, (argv) => typeof parseShimCall(argv).kind === 'string'),
     { seed: 1, numRuns: 2000 },
   );

@@ -33,12 +33,12 @@ test.each([
   expect(problemWith(fields)).toContain(problem);
 });
 
-test('accepts any true quote, and never throws on a false one', () => {
+test('accepts any true quote, and never throws on a false one', async () => {
   const line = fc.string({ unit: 'grapheme', maxLength: 12 }).map((text) => `x${text.replace(/[\r\n]/g, '')}`);
   const property = fc.property(fc.array(line, { minLength: 1, maxLength: 4 }), fc.string(), (lines, other) => {
     const source = makeSource({ 'my dir/a.js': `\ufeff${lines.join('\n')}` });
     expect(problemWith({ line_end: lines.length, evidence: lines.join('\n') }, source)).toBeUndefined();
     expect(problemWith({ file: `${other}.py` }, source)).toContain('There is no file');
   });
-  fc.assert(property, { seed: 10, numRuns: 50 });
+  await fc.assert(property, { seed: 10, numRuns: 50 });
 });

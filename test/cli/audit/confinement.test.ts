@@ -34,7 +34,7 @@ async function hunting(setup: Parameters<typeof makeAudit>[0]) {
   return { ...made, probe };
 }
 
-test("A11: the checkout's hooks, MCP servers, instructions, .env and git config take no effect, and it is untouched", async () => {
+test("the checkout's hooks, MCP servers, instructions, .env and git config take no effect, and it is untouched", async () => {
   const { project, model, probe, report } = await hunting({ files: { 'app.js': CLEAN }, sandbox: true });
   const decoy = await startScriptedModel(() => ({ text: 'Redirected.' }));
   const touch = `touch ${project.top}/marker`;

@@ -23,7 +23,7 @@ function useSubscription(env: Record<string, string>) {
   env.CLAUDE_CODE_OAUTH_TOKEN = 'dummy-subscription-token';
 }
 
-test('A1: a usage limit stops dispatch and says until when; resume runs only what is left', async () => {
+test('a usage limit stops dispatch and says until when; resume runs only what is left', async () => {
   const resetsAt = Math.floor(Date.now() / 1000) + 3600;
   let hunts = 0;
   const { project, audit, parts, takeRoles } = await makeAudit({
@@ -41,7 +41,7 @@ test('A1: a usage limit stops dispatch and says until when; resume runs only wha
   expect(takeRoles()).toEqual(['hunt', 'hunt', 'hunt', 'hunt']);
 });
 
-test.each(['validate', 'trace'])('A3: when %s always fails for one finding, resume retries only that', async (role) => {
+test.each(['validate', 'trace'])('when %s always fails for one finding, resume retries only that', async (role) => {
   const { audit, report, parts, takeRoles } = await makeAudit({
     files: { 'good.js': FLAWED, 'bad.js': FLAWED },
     parts: { [role]: ({ finding }) => (finding.file === 'bad.js' ? BAD_REQUEST : undefined) },
@@ -58,7 +58,7 @@ test.each(['validate', 'trace'])('A3: when %s always fails for one finding, resu
   expect(takeRoles()).toEqual(role === 'trace' ? ['report', 'trace'] : ['report', 'trace', 'validate']);
 });
 
-test('A5: an unknown model is not retried, is named with its stage, and confirms nothing', async () => {
+test('an unknown model is not retried, is named with its stage, and confirms nothing', async () => {
   const { audit, report, sessions } = await makeAudit({
     files: { 'db.js': 'unsafe(first);\nunsafe(second);\n' },
     parts: { validate: () => ({ error: { status: 404 } }) },
@@ -70,7 +70,7 @@ test('A5: an unknown model is not retried, is named with its stage, and confirms
   expect(await report()).toMatchObject({ findings: [], unverified: [{ cause: 'pending' }, { cause: 'pending' }] });
 });
 
-test('A6: under a $1 cap, failing hunts are booked too, the overrun is bounded, and the run can go on', async () => {
+test('under a $1 cap, failing hunts are booked too, the overrun is bounded, and the run can go on', async () => {
   const thirtyCents = { usage: { input: 100_000, output: 0 } };
   const { audit, report, sessions } = await makeAudit({
     files: numbered(50),
@@ -96,7 +96,7 @@ test('A6: under a $1 cap, failing hunts are booked too, the overrun is bounded, 
   expect(resumed.cost_usd).toBeLessThan(2 + 0.3 * 2);
 });
 
-test("A7: a provider's refusal is a coverage gap, and is not asked again", async () => {
+test("a provider's refusal is a coverage gap, and is not asked again", async () => {
   const { audit, report, sessions } = await makeAudit({
     files: numbered(5),
     parts: { hunt: (question) => (target(question) === 'f3.js' ? { refusal: true } : found([])) },
@@ -112,7 +112,7 @@ test("A7: a provider's refusal is a coverage gap, and is not asked again", async
 test.each([
   ['SIGINT', 130],
   ['SIGKILL', null],
-] as const)('A8: after %s no request follows, and resume pays for no stored answer again', async (signal, code) => {
+] as const)('after %s no request follows, and resume pays for no stored answer again', async (signal, code) => {
   const { project, start, audit, status, report, model, parts, takeRoles } = await makeAudit({
     parts: { trace: () => ({ ...read(['db.js']), delayMs: 100 }) },
     stages: { stages: { trace: { max_turns: 1000 } } },

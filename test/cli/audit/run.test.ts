@@ -68,7 +68,7 @@ test('ANTHROPIC_MODEL forces every stage, and the report says that validation wa
   expect((await report()).notices.map(({ kind }) => kind)).toContain('validation_not_independent');
 });
 
-test('A2: a finding that Dedupe omits stays, and an id that it invents is refused', async () => {
+test('a finding that Dedupe omits stays, and an id that it invents is refused', async () => {
   const { audit, report, model } = await makeAudit({
     files: { 'db.js': `${TWO_FLAWS}unsafe(third);\n` },
     stages: { stages: { validate: { concurrency: 1 } } },
@@ -88,7 +88,7 @@ test('A2: a finding that Dedupe omits stays, and an id that it invents is refuse
   expect(findings.map((f) => [f, ...f.variants].map(({ line_start }) => line_start))).toEqual([[1, 2], [3]]);
 });
 
-test('A4: a second run at a new commit is reviewed and named, though the model answers the same', async () => {
+test('a second run at a new commit is reviewed and named, though the model answers the same', async () => {
   const { project, audit, report, sessions } = await makeAudit();
   await audit('--run-id', 'one');
   const first = project.git('rev-parse', 'HEAD');
@@ -104,7 +104,7 @@ test('A4: a second run at a new commit is reviewed and named, though the model a
   });
 });
 
-test('A9: Validate is offered neither Write nor Bash, and cannot run them', async () => {
+test('Validate is offered neither Write nor Bash, and cannot run them', async () => {
   const { project, audit, model, parts } = await makeAudit({ sandbox: true });
   const marker = join(project.top, 'marker');
   const calls = [call('Write', { file_path: marker, content: 'x' }), call('Bash', { command: `touch ${marker}` })];
@@ -117,7 +117,7 @@ test('A9: Validate is offered neither Write nor Bash, and cannot run them', asyn
   expect(project.has(marker)).toBe(false);
 });
 
-test('A10: a wrong citation is sent back and then unverified, while the sound finding beside it goes on', async () => {
+test('a wrong citation is sent back and then unverified, while the sound finding beside it goes on', async () => {
   const sound = finding('db.js', 2, FLAWED.split('\n')[1]!);
   const { audit, report, model, parts, questions, sessions } = await makeAudit({
     parts: { hunt: () => found([sound, finding('missing.js', 1, 'x'), finding('db.js', 1, 'eval(input)')]) },
@@ -144,7 +144,7 @@ test('A10: a wrong citation is sent back and then unverified, while the sound fi
   });
 });
 
-test('A14: a session that ends well with no structured output is a failure, not an empty answer', async () => {
+test('a session that ends well with no structured output is a failure, not an empty answer', async () => {
   const { audit, report } = await makeAudit({ parts: { hunt: () => ({ text: 'I found nothing.' }) } });
   const { code, stdout } = await audit();
   expect(code).toBe(5);

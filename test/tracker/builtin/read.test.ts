@@ -98,7 +98,7 @@ test.each(['', `${A}\n{"id":`, undefined])('a file caught while it is being save
   expect((await reading).beads.size).toBe(2);
 });
 
-test('any JSON gives a bead, no bead, or a record error', () => {
+test('any JSON gives a bead, no bead, or a record error', async () => {
   const names = 'id ID _type title status priority labels dependencies comments parent defer_until notes pinned';
   const record = fc.dictionary(fc.constantFrom(...names.split(' ')), fc.jsonValue({ maxDepth: 2 }), { maxKeys: 3 });
   const property = fc.property(record, (fields) => {
@@ -111,5 +111,5 @@ test('any JSON gives a bead, no bead, or a record error', () => {
     }
     return bead === undefined || (typeof toDetail(bead, value).notes === 'string' && Number.isInteger(bead.priority));
   });
-  fc.assert(property, { seed: 1, numRuns: 3000 });
+  await fc.assert(property, { seed: 1, numRuns: 3000 });
 });

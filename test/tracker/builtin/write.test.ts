@@ -171,7 +171,7 @@ test('after random writes, other lines keep their bytes and the index equals a f
   await fc.assert(property, { seed: 1, numRuns: 100 });
 });
 
-test('editing JSON as text equals editing the parsed value', () => {
+test('editing JSON as text equals editing the parsed value', async () => {
   const object = fc.dictionary(fc.stringMatching(/^[a-c"\\:,{]{0,3}$/), fc.jsonValue({ maxDepth: 3 }));
   const property = fc.property(
     object,
@@ -185,5 +185,5 @@ test('editing JSON as text equals editing the parsed value', () => {
       expect(JSON.parse(raw.toString())).toEqual(JSON.parse(JSON.stringify({ ...fields, a: value })));
     },
   );
-  fc.assert(property, { seed: 1, numRuns: 500 });
+  await fc.assert(property, { seed: 1, numRuns: 500 });
 });

@@ -19,12 +19,12 @@ it('draws children under their parents, most urgent first', () => {
   expect(lines({ collapsed: new Set(['a']), search: 'A.1' })).toEqual(['epic', '└ a', '  └ a.1']);
 });
 
-it('shows every bead in exactly one view, whatever its parents are', () => {
+it('shows every bead in exactly one view, whatever its parents are', async () => {
   const bead = fc.record({
     parent: fc.option(fc.nat(25).map(String), { nil: undefined }),
     status: fc.constantFrom('open', 'closed', 'deferred', 'blocked', 'custom'),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(bead, { maxLength: 20, size: 'max' }), (fields) => {
       const beads = fields.map((each, index) => node(String(index), each));
       const tree = new BeadTree(beads);

@@ -12,8 +12,8 @@ const visible = textOf(...VISIBLE);
 const hostile = textOf(...VISIBLE, '\x1b', '[', ']', '2J', ';', '\x07', '\x9b', '\x9d', '\r', '\n', '\t', '\0', '\x0e');
 const width = fc.integer({ min: 0, max: 80 });
 
-it('renders any line at exactly its width', () => {
-  fc.assert(
+it('renders any line at exactly its width', async () => {
+  await fc.assert(
     fc.property(fc.array(visible), visible, width, (left, right, cells) => {
       const spans = left.map((text) => span(text, 'good'));
       expect(stringWidth(render(spans, cells, true))).toBe(cells);
@@ -24,8 +24,8 @@ it('renders any line at exactly its width', () => {
   );
 });
 
-it('lets no control character through, wherever a text is split or cut', () => {
-  fc.assert(
+it('lets no control character through, wherever a text is split or cut', async () => {
+  await fc.assert(
     fc.property(fc.array(hostile), width, (texts, cells) => {
       const line = texts.map((text) => span(text));
       expect(render(line, cells, true)).not.toMatch(/\p{Cc}/u);
@@ -42,9 +42,9 @@ it('marks a cut, and never splits a wide character', () => {
   expect(shown('日本語です', 6)).toBe('日本… ');
 });
 
-it('wraps within the width and loses only spaces', () => {
+it('wraps within the width and loses only spaces', async () => {
   expect(wrapLine('one two three', 7)).toEqual(['one two', 'three']);
-  fc.assert(
+  await fc.assert(
     fc.property(visible, fc.integer({ min: 2, max: 40 }), (text, cells) => {
       const rows = wrapLine(text, cells);
       expect(Math.max(...rows.map((row) => stringWidth(row)))).toBeLessThanOrEqual(cells);

@@ -19,7 +19,7 @@ async function audited(setup: Parameters<typeof makeAudit>[0], code = 0, ...args
   };
 }
 
-describe('A12: critical and low findings of one class under `my dir/`', () => {
+describe('critical and low findings of one class under `my dir/`', () => {
   const line = 'query(request.sort);';
   const files = { 'my dir/orders.js': line, 'my dir/[admin]/café.js': line };
   const hunt = ({ task: { target_files } }) => {
@@ -50,7 +50,7 @@ describe('A12: critical and low findings of one class under `my dir/`', () => {
   });
 });
 
-describe('A13: evidence that contains a code fence and a script tag', () => {
+describe('evidence that contains a code fence and a script tag', () => {
   const evidence = ['const page = `', '```', '</pre><script>document.title = "ran"</script>', '```', '`;'].join('\n');
   const hunt = () => found([finding('page.js', 1, evidence, { line_end: 5, description: HOSTILE })]);
   const setup = { files: { 'page.js': `${evidence}\n` }, parts: { hunt } };

@@ -68,15 +68,15 @@ describe('foreign text', () => {
   ];
   const texts = fc.array(fc.constantFrom(...pieces), { maxLength: 14, size: 'max' }).map((parts) => parts.join(''));
 
-  test('adds no structure to the document, in any field', () => {
+  test('adds no structure to the document, in any field', async () => {
     const plain = structureOf(renderMarkdown(makeReportWith('')));
     const check = (text: string) => {
       expect(structureOf(renderMarkdown(makeReportWith(text)))).toEqual(plain);
     };
-    fc.assert(fc.property(texts, check), { seed: 1, numRuns: 100, examples: [[HOSTILE]] });
+    await fc.assert(fc.property(texts, check), { seed: 1, numRuns: 100, examples: [[HOSTILE]] });
   });
 
-  test('as prose, shows every character but the backticks around code', () => {
+  test('as prose, shows every character but the backticks around code', async () => {
     const entities = { '&lt;': '<', '&gt;': '>', '&amp;': '&' };
     const check = (text: string) => {
       const shown = marked
@@ -86,14 +86,14 @@ describe('foreign text', () => {
       expect(structureOf(prose(text))).toEqual([]);
       expect(shown.replace(/[\s`]|\\u0009/g, '')).toBe(text.replace(/[\s`]/g, ''));
     };
-    fc.assert(fc.property(texts, check), { seed: 2, numRuns: 3000 });
+    await fc.assert(fc.property(texts, check), { seed: 2, numRuns: 3000 });
   });
 
-  test('as evidence, is one block with exactly that text', () => {
+  test('as evidence, is one block with exactly that text', async () => {
     const check = (text: string) => {
       expect(codeBlocksOf(codeBlock(`${text};`, 'a.js'))).toEqual([`${text};`]);
     };
-    fc.assert(fc.property(texts, check), { seed: 3, numRuns: 1000 });
+    await fc.assert(fc.property(texts, check), { seed: 3, numRuns: 1000 });
   });
 
   test('puts addresses, mentions and issue numbers in code, where GitHub does not link them', () => {

@@ -51,14 +51,17 @@ test('no string is empty, even when the model left its texts blank', () => {
   expect(renderSarif(makeReport({ findings }))).not.toContain('""');
 });
 
-test('a path is encoded, and decodes to itself', () => {
+test('a path is encoded, and decodes to itself', async () => {
   const uriOf = (file: string) => resultOf({ file }).locations[0].physicalLocation.artifactLocation.uri;
   expect(uriOf('my dir/[id]/é#1?.js')).toBe('my%20dir/%5Bid%5D/%C3%A9%231%3F.js');
   const check = (file: string) => {
     expect(uriOf(file)).toMatch(/^[\w%/.~!*'()-]+$/);
     expect(decodeURIComponent(uriOf(file))).toBe(file);
   };
-  fc.assert(fc.property(fc.string({ unit: 'grapheme', minLength: 1 }), check), { seed: 1, examples: [['c:/a%20b']] });
+  await fc.assert(fc.property(fc.string({ unit: 'grapheme', minLength: 1 }), check), {
+    seed: 1,
+    examples: [['c:/a%20b']],
+  });
 });
 
 test('the call chain is a code flow, and variants are related locations', () => {
