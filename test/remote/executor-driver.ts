@@ -1,6 +1,6 @@
 // Holds an executor for a test, which steers it over IPC. Executors read process.env, so they need a process of their own.
 import { resolveLogin } from '../../src/runners/login.ts';
-import { openExecutor } from '../../src/cli/open-executor.ts';
+import { openExecutor } from '../../src/remote/open-executor.ts';
 import { loadConfig } from '../../src/config/load.ts';
 
 const { env } = process;

@@ -8,7 +8,7 @@ import { tryFileLock } from '../../support/file-lock.ts';
 import { countOf } from '../../support/text.ts';
 import { openTracker } from '../../tracker/open.ts';
 import { note, print } from '../output.ts';
-import { chooseRun, realFolder, type RunChoice } from './choose.ts';
+import { chooseRun, realFolder, type RunChoice } from '../../audit/runs/choose.ts';
 
 const STATES = {
   created: 'filed',
@@ -18,7 +18,7 @@ const STATES = {
 
 /** Files into the audited project's own tracker, which its own config chooses, as it does for `atari start`. */
 export async function file(choice: RunChoice): Promise<void> {
-  const { store, run } = chooseRun(choice);
+  const { store, run } = chooseRun(choice, note);
   const { findings, complete } = buildReport(store.load(run));
   if (!complete) note(`The run ${run.id} is incomplete, so it may lack findings.`);
   if (findings.length === 0) return print(`The run ${run.id} has no findings to file.`);

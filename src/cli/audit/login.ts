@@ -1,14 +1,8 @@
-import { describeLogin, type Login, resolveLogin } from '../../runners/login.ts';
-import { checkoutTop } from '../../git/snapshot-listing.ts';
+import { realFolder } from '../../audit/runs/choose.ts';
+import { auditLogin } from '../../audit/runs/login.ts';
+import { describeLogin } from '../../runners/login.ts';
 import { print } from '../output.ts';
-import { realFolder } from './choose.ts';
 
 export async function authCheck({ repo, allowApiKey }: { repo?: string; allowApiKey?: boolean }): Promise<void> {
   print(describeLogin(await auditLogin(repo && realFolder(repo), allowApiKey)).join('\n'));
-}
-
-/** In a plain folder, nothing tells the user's own `.env` from one that came with the code. */
-export async function auditLogin(repo: string | undefined, allowApiKey = false): Promise<Login> {
-  const untrustedFolder = repo && !(await checkoutTop(repo)) ? repo : undefined;
-  return resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey, untrustedFolder });
 }

@@ -10,10 +10,9 @@ const REDRAW_MS = 250;
 /** In a log, a line is added at most this often, and only when something has changed. */
 const LOG_MS = 5000;
 
-export interface Progress {
+export interface Progress extends Disposable {
   /** Prints a line above the display. */
   say: (text: string) => void;
-  close(): void;
 }
 
 export function showProgress(audit: Audit, running: ReadonlySet<Work>): Progress {
@@ -51,7 +50,7 @@ export function showProgress(audit: Audit, running: ReadonlySet<Work>): Progress
       erase();
       note(text);
     },
-    close() {
+    [Symbol.dispose]() {
       clearInterval(timer);
       if (live) erase();
       else update();

@@ -3,8 +3,8 @@ import { dataFolder } from '../../audit/store/folder.ts';
 import { runFolder, withTrueState } from '../../audit/store/run-folder.ts';
 import { Store } from '../../audit/store/store.ts';
 import { formatUsd, oneLine } from '../../support/text.ts';
-import { print, printJson } from '../output.ts';
-import { chooseRun, type RunChoice } from './choose.ts';
+import { note, print, printJson } from '../output.ts';
+import { chooseRun, type RunChoice } from '../../audit/runs/choose.ts';
 import { nextSteps, summarize } from './summary.ts';
 
 const LISTED_RUNS = 10;
@@ -13,7 +13,7 @@ export function status(options: RunChoice & { json?: boolean }): void {
   if (options.runId === undefined && !Store.existing(dataFolder(process.env))?.runs(1).length) {
     return options.json ? printJson({ run_id: null, runs: [] }) : print('No audit has run yet.');
   }
-  const { store, run } = chooseRun(options);
+  const { store, run } = chooseRun(options, note);
   const report = buildReport(store.load(run));
   const runs = store.runs(LISTED_RUNS).map((listed) => {
     const { usd, failed } = store.totals(listed);

@@ -22,7 +22,7 @@ import { OutageHold } from '../../jobs/outage-hold.ts';
 import { withoutCredentials } from '../../sandbox/credentials.ts';
 import { ownerMark } from '../../sandbox/scope.ts';
 import type { Backlog } from '../../tracker/tracker.ts';
-import { openExecutor } from '../open-executor.ts';
+import { openExecutor } from '../../remote/open-executor.ts';
 import { requireCommands, requireLogin, requireSandbox, runsHere } from './checks.ts';
 import { type Display, showProgress } from './display.ts';
 import { openBacklog } from './project.ts';

@@ -1,27 +1,27 @@
 // Checks all that could refuse a run, and opens it. Nothing is spent here.
+import { randomBytes } from 'node:crypto';
 import { realpathSync, rmSync } from 'node:fs';
 import type { Login } from '../../runners/login.ts';
-import { type Stage, STAGES } from '../../audit/report/report.ts';
-import type { Audit, Run } from '../../audit/runs/run.ts';
-import { resumeRun, startRun } from '../../audit/runs/start.ts';
-import { effectiveSettings, loadSettings, type Settings, type StageSettings } from '../../audit/stages/settings.ts';
-import { DamagedStoreError } from '../../audit/store/database.ts';
-import { dataFolder } from '../../audit/store/folder.ts';
-import { lockRun, pruneSnapshots, runFolder } from '../../audit/store/run-folder.ts';
-import { Store } from '../../audit/store/store.ts';
+import { type Stage, STAGES } from '../report/report.ts';
+import type { Audit, Run } from './run.ts';
+import { resumeRun, startRun } from './start.ts';
+import { effectiveSettings, loadSettings, type Settings, type StageSettings } from '../stages/settings.ts';
+import { DamagedStoreError } from '../store/database.ts';
+import { dataFolder } from '../store/folder.ts';
+import { lockRun, pruneSnapshots, runFolder } from '../store/run-folder.ts';
+import { Store } from '../store/store.ts';
 import type { Config } from '../../config/schema.ts';
 import { checkoutTop } from '../../git/snapshot-listing.ts';
 import { codeOf, UsageError } from '../../support/errors.ts';
 import type { FileLock } from '../../support/file-lock.ts';
 import { isWithin } from '../../support/paths.ts';
-import { note } from '../output.ts';
 import { chooseRun } from './choose.ts';
-import { newRunId, refuseOtherScope, type RunChoices } from './flags.ts';
 import { auditLogin } from './login.ts';
+import { refuseOtherScope, type RunOptions } from './options.ts';
 
 const DEFAULT_RECON_TASKS = 80;
 
-export interface Prepared {
+export interface OpenRun {
   store: Store;
   audit: Audit;
   lock: FileLock;
@@ -30,20 +30,20 @@ export interface Prepared {
   login?: Login;
 }
 
-export async function prepare(choices: RunChoices, config: Config): Promise<Prepared> {
+export async function openRun(options: RunOptions, config: Config, onNotice: (text: string) => void): Promise<OpenRun> {
   const here = realpathSync.native('.');
-  const resumed = choices.resume ? chooseRun(choices) : undefined;
-  if (resumed) refuseOtherScope(choices, resumed.run);
-  const repo = resumed?.run.repo ?? choices.repo ?? (await checkoutTop(here)) ?? here;
-  const settings = choices.settings ?? resumed?.run.settings ?? loadSettings();
+  const resumed = options.resume ? chooseRun(options, onNotice) : undefined;
+  if (resumed) refuseOtherScope(options, resumed.run);
+  const repo = resumed?.run.repo ?? options.repo ?? (await checkoutTop(here)) ?? here;
+  const settings = options.settings ?? resumed?.run.settings ?? loadSettings();
   const local = config.executor.redis === '';
   const probing = local ? bashProblem(settings, config) : undefined;
-  const login = local ? await auditLogin(repo, choices.allowApiKey) : undefined;
+  const login = local ? await auditLogin(repo, options.allowApiKey) : undefined;
   const forcedModel = login ? login.model : process.env.ANTHROPIC_MODEL?.trim() || undefined;
   const models = byStage((stage) => forcedModel ?? settings.stages[stage].model);
 
-  const store = resumed?.store ?? openStore(repo);
-  const id = resumed?.run.id ?? choices.runId ?? newRunId();
+  const store = resumed?.store ?? openStore(repo, onNotice);
+  const id = resumed?.run.id ?? options.runId ?? newRunId();
   const lock = await lockRun(store, id);
   const stored = store.run(id);
   if (stored && !resumed)
@@ -53,16 +53,16 @@ export async function prepare(choices: RunChoices, config: Config): Promise<Prep
     repo,
     settings,
     models,
-    incremental: choices.incremental ?? false,
-    scopeNotes: choices.scopeNotes ?? '',
-    maxReconTasks: choices.maxReconTasks ?? DEFAULT_RECON_TASKS,
-    failOn: choices.failOn ?? stored?.failOn ?? null,
-    baseRef: choices.base,
-    baseline: choices.baseline,
+    incremental: options.incremental ?? false,
+    scopeNotes: options.scopeNotes ?? '',
+    maxReconTasks: options.maxReconTasks ?? DEFAULT_RECON_TASKS,
+    failOn: options.failOn ?? stored?.failOn ?? null,
+    baseRef: options.base,
+    baseline: options.baseline,
   };
   const audit = stored
     ? await resumeRun(store, { ...stored, settings })
-    : await startRun(store, request, note).catch((error: unknown) => {
+    : await startRun(store, request, onNotice).catch((error: unknown) => {
         rmSync(runFolder(store, id), { recursive: true, force: true });
         if (codeOf(error) !== 'ENOSPC' && codeOf(error) !== 'EDQUOT') throw error;
         throw new UsageError(`There is no room for a snapshot in ${store.folder}. Free some, or set AUDIT_DATA_DIR.`);
@@ -71,14 +71,19 @@ export async function prepare(choices: RunChoices, config: Config): Promise<Prep
 
   const noBash = await probing;
   const notices = noticesFor(noBash, forcedModel);
-  for (const { text } of notices) note(text);
+  for (const { text } of notices) onNotice(text);
   const earlierNotices = audit.run.notices.filter(({ kind }) => !notices.some((notice) => notice.kind === kind));
   Object.assign(audit.run, { models, failOn: request.failOn, notices: [...earlierNotices, ...notices] });
   const stages = byStage((stage) => effectiveSettings(settings.stages[stage], { forcedModel, bash: !noBash }));
   return { store, audit, lock, stages, login };
 }
 
-function openStore(repo: string): Store {
+function newRunId(): string {
+  const [date, time = ''] = new Date().toISOString().replace(/[-:]/g, '').split('T');
+  return `${date}-${time.slice(0, 6)}-${randomBytes(2).toString('hex')}`;
+}
+
+function openStore(repo: string, onNotice: (text: string) => void): Store {
   const folder = dataFolder(process.env);
   if (isWithin(folder, repo)) {
     throw new UsageError(
@@ -91,7 +96,7 @@ function openStore(repo: string): Store {
     return store;
   } catch (error) {
     if (!(error instanceof DamagedStoreError)) throw error;
-    note(error.message);
+    onNotice(error.message);
     return new Store(folder);
   }
 }

@@ -1,7 +1,6 @@
 import type { Login } from '../runners/login.ts';
 import type { Config } from '../config/schema.ts';
 import type { Executor } from '../jobs/job.ts';
-import { note } from './output.ts';
 
 export interface ExecutorOptions {
   config: Config;
@@ -11,13 +10,13 @@ export interface ExecutorOptions {
   scope: string;
   /** The project's checkout, whose own remotes must not carry jobs. */
   repo?: string;
-  /** Gets news of Redis and the workers, one line at a time. By default it goes to stderr. */
-  notice?: (text: string) => void;
+  /** Gets news of Redis and the workers, one line at a time. */
+  notice: (text: string) => void;
 }
 
-export async function openExecutor({ config, login, scope, repo, notice = note }: ExecutorOptions): Promise<Executor> {
+export async function openExecutor({ config, login, scope, repo, notice }: ExecutorOptions): Promise<Executor> {
   if (config.executor.redis !== '') {
-    const { RemoteExecutor } = await import('../remote/coordinator/remote-executor.ts');
+    const { RemoteExecutor } = await import('./coordinator/remote-executor.ts');
     return RemoteExecutor.open({ settings: config.executor, scope, repo, notice });
   }
   const [{ LocalExecutor }, resolved] = await Promise.all([import('../jobs/local-executor.ts'), login()]);

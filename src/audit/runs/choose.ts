@@ -1,12 +1,11 @@
 // Which folder and which run a command is about.
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname } from 'node:path';
-import type { Run } from '../../audit/runs/run.ts';
-import { dataFolder } from '../../audit/store/folder.ts';
-import { withTrueState } from '../../audit/store/run-folder.ts';
-import { Store } from '../../audit/store/store.ts';
+import type { Run } from './run.ts';
+import { dataFolder } from '../store/folder.ts';
+import { withTrueState } from '../store/run-folder.ts';
+import { Store } from '../store/store.ts';
 import { UsageError } from '../../support/errors.ts';
-import { note } from '../output.ts';
 
 export interface RunChoice {
   runId?: string;
@@ -19,10 +18,10 @@ export function realFolder(repo: string): string {
   return realpathSync.native(repo);
 }
 
-export function chooseRun(choice: RunChoice): { store: Store; run: Run } {
+export function chooseRun(choice: RunChoice, onNotice: (text: string) => void): { store: Store; run: Run } {
   const folder = dataFolder(process.env);
   const store = Store.existing(folder);
-  const run = store && findRun(store, choice);
+  const run = store && findRun(store, choice, onNotice);
   if (store && run) return { store, run: withTrueState(store, run) };
   const recent = store?.runs(5).map(({ id }) => id) ?? [];
   const subject =
@@ -31,7 +30,7 @@ export function chooseRun(choice: RunChoice): { store: Store; run: Run } {
   throw new UsageError(`There is no audit run${subject} in ${folder}. ${advice}`);
 }
 
-function findRun(store: Store, { runId, repo }: RunChoice): Run | undefined {
+function findRun(store: Store, { runId, repo }: RunChoice, onNotice: (text: string) => void): Run | undefined {
   if (runId !== undefined) return store.run(runId);
   if (repo !== undefined) return store.runs(1, realFolder(repo))[0];
   for (let folder = realpathSync.native('.'); folder !== dirname(folder); folder = dirname(folder)) {
@@ -39,6 +38,6 @@ function findRun(store: Store, { runId, repo }: RunChoice): Run | undefined {
     if (run !== undefined) return run;
   }
   const [latest] = store.runs(1);
-  if (latest !== undefined) note(`Taking the latest run, ${latest.id}, which audited ${latest.repo}.`);
+  if (latest !== undefined) onNotice(`Taking the latest run, ${latest.id}, which audited ${latest.repo}.`);
   return latest;
 }
