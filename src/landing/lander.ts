@@ -69,13 +69,17 @@ export interface Lander {
   tip(): Promise<string>;
   /**
    * Runs set-up and gates on the tip, unless they are known to pass there, and says why nothing could land. The first
-   * line of the message gives the cause.
+   * line of the message gives the cause. `force` runs them whatever is known.
    */
-  checkTip(signal: AbortSignal): Promise<Outage | undefined>;
+  checkTip(signal: AbortSignal, options?: { force?: boolean }): Promise<Outage | undefined>;
+  /** Gets ready for the first change, while its session is still at work. May reject. */
+  prepare(signal: AbortSignal): Promise<void>;
   /** Never rejects. Aborting withdraws the change, unless it is landing at that moment. */
   submit(change: Change, signal: AbortSignal): Promise<LandingOutcome>;
   /** Is cheap enough to call at every poll. */
   lookUp(ticket: Ticket): Promise<TicketStatus>;
+  /** Lines for the end of a run, such as which gates were flaky. */
+  remarks(): string[];
   /** Resolves when the gate runs that were called off have ended too. */
   close(): Promise<void>;
 }
