@@ -3,7 +3,7 @@ import { query } from '@anthropic-ai/claude-agent-sdk';
 import { callbackOptions } from '../../src/runners/claude-code/callbacks.ts';
 import { resolveLogin } from '../../src/runners/login.ts';
 import { buildOptions } from '../../src/runners/claude-code/options.ts';
-import { planLaunch } from '../../src/runners/claude-code/run-session.ts';
+import { planLaunch } from '../../src/runners/claude-code/runner.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { coderSession } from '../../src/drain/sessions.ts';
 import { projectConfinement } from '../../src/sandbox/policy.ts';
@@ -14,7 +14,12 @@ const { root, config } = loadConfig({ cwd: process.cwd(), env: process.env });
 const login = await resolveLogin({ env: process.env, cwd: root, allowApiKey: false });
 const site = {
   cwd: clone,
-  project: { configRoot: root, confinement: projectConfinement(config.sandbox, root, [clone]), shellEnv: {} },
+  project: {
+    configRoot: root,
+    confinement: projectConfinement(config.sandbox, root, [clone]),
+    shellEnv: {},
+    commandTimeoutMs: config.verify.timeout,
+  },
 };
 const launch = await planLaunch({ ...coderSession({ config } as never), prompt: '' }, site, login);
 for (let index = 0; index < Number(count); index++) {

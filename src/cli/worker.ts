@@ -19,7 +19,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 export async function runWorker(command: Command): Promise<void> {
   const options = command.opts<{ concurrency?: string; name?: string; allowApiKey?: boolean }>();
   const concurrency = readValue(integer(1, 256), options.concurrency ?? 1, '--concurrency');
-  const { executor, claude } = loadProject(command).config;
+  const { executor, claude, prices } = loadProject(command).config;
   if (executor.redis === '') {
     throw new UsageError(
       "A worker needs the coordinator's executor.redis and executor.git_remote. Set them in the global config file, or as ATARI_EXECUTOR_REDIS and ATARI_EXECUTOR_GIT_REMOTE.",
@@ -33,7 +33,12 @@ export async function runWorker(command: Command): Promise<void> {
   const seat = takeSeat();
   const name = oneLine(options.name ?? '', 100) || seat.name;
   const connection = new Connection(executor.redis, note);
-  const runner = new JobRunner({ folder: seat.folder, remote, login, notice: note });
+  const runner = new JobRunner({
+    folder: seat.folder,
+    remote,
+    runners: { login: async () => login, prices },
+    notice: note,
+  });
   const worker = new Worker({
     name,
     concurrency,

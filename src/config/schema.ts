@@ -13,6 +13,7 @@ import {
   splitOnCommas,
   text,
 } from './fields.ts';
+import { prices } from './prices.ts';
 
 /** The merged settings in the file's shape. Durations are milliseconds, and paths are absolute. */
 export type Config = z.output<typeof configSchema>;
@@ -103,6 +104,7 @@ export const configSchema = z.strictObject({
     allow_unix_sockets: boolean.prefault(false),
   }),
   budget: section({ max_usd: usd.prefault(0), bead_max_usd: usd.prefault(25) }),
+  prices: prices.prefault({}),
   backoff: section({
     initial: durationOrZero.prefault('1m'),
     max: durationOrZero.prefault('1h'),

@@ -133,7 +133,7 @@ class RunObserver implements Observer {
 
 function summarise(tool: string, input: unknown): string {
   const values = Object.values(input ?? {}).filter((value) => typeof value === 'string');
-  return oneLine([tool.replace('mcp__atari__', ''), ...values].join(' '), 200);
+  return oneLine([tool, ...values].join(' '), 200);
 }
 
 function problemOf(end: SessionEnd): string | undefined {

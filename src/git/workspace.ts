@@ -29,6 +29,8 @@ export interface Checkout {
   identity: { name: string; email: string };
   /** Untracked paths or globs to copy from `repo`. They are never committed. */
   bring: string[];
+  /** Paths at which an agent's sandbox may leave empty files. They are never committed. */
+  placeholders: string[];
 }
 
 export interface SetupInputs {
@@ -39,14 +41,6 @@ export interface SetupInputs {
   credentials: string;
 }
 
-/** Claude Code's sandbox mounts over these names where they do not exist, and `git add -A` fails on such mounts. */
-const PLACEHOLDERS = [
-  ['.bash_profile', '.bashrc', '.profile', '.zprofile', '.zshrc', '.ripgreprc'],
-  ['.gitconfig', '.gitmodules', '.idea', '.vscode', '.mcp.json'],
-  ['agents', 'commands', 'hooks', 'output-styles', 'routines', 'skills', 'workflows'].map((name) => `.claude/${name}`),
-  ['launch.json', 'loop.md', 'scheduled_tasks.json'].map((name) => `.claude/${name}`),
-  ['.claude/settings.json', '.claude/settings.local.json'],
-].flat();
 const NOT_THE_WORKSPACE = /No space left|quota exceeded|cannot lock ref|refusing to fetch|checked out|bwrap:/;
 const SCRIPT_SETTINGS = gitSettings({
   'core.hooksPath': '/dev/null',
@@ -106,9 +100,9 @@ export class Workspace {
     };
   }
 
-  /** Call before Claude Code starts here, as it runs git outside its sandbox. */
+  /** Call before an agent starts here, as it runs git outside its sandbox. */
   admitAgent(checkout: Checkout): void {
-    this.#restoreSettings(checkout, PLACEHOLDERS);
+    this.#restoreSettings(checkout, checkout.placeholders);
   }
 
   /** Commits all work and puts it on the branch in the repository. `cutOff` says that the agent was interrupted. */
@@ -117,7 +111,7 @@ export class Workspace {
       if (freshGit) await this.#clone(checkout.repo);
       this.#restoreSettings(checkout);
       const flags = { FRESH_GIT: freshGit ? '1' : '', CUT_OFF: cutOff ? '1' : '' };
-      const head = await this.#script('save', checkout, { ...flags, PLACEHOLDERS: PLACEHOLDERS.join(' ') });
+      const head = await this.#script('save', checkout, { ...flags, PLACEHOLDERS: checkout.placeholders.join(' ') });
       if (!/^[0-9a-f]{40,64}$/.test(head)) throw new GitError(`the workspace ${this.tree} has no commit`);
       if (head === checkout.commit) return head;
       await copyCommits(checkout.repo, { clone: this.tree, head, since: checkout.commit });

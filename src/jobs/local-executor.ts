@@ -1,8 +1,7 @@
 import { realpathSync } from 'node:fs';
-import { Agent } from '../runners/claude-code/agent.ts';
 import type { Login } from '../runners/login.ts';
-import type { Launch } from '../runners/claude-code/options.ts';
-import { emptyOutcome, planLaunch, runSession } from '../runners/claude-code/run-session.ts';
+import { emptyOutcome, type Session } from '../runners/runner.ts';
+import { type RunnerSettings, Runners } from '../runners/runners.ts';
 import type { Outage, SessionLink } from '../runners/session.ts';
 import { closeSandbox } from '../sandbox/command.ts';
 import { messageOf } from '../support/errors.ts';
@@ -11,8 +10,6 @@ import { LaunchLimiter } from './launch-limiter.ts';
 import { pruneWorkspaces, WorkspacePool } from './workspace-pool.ts';
 import type { Slot } from './workspace-slot.ts';
 
-/** An idle agent holds memory, so after this long only one is kept. */
-const SPARE_IDLE_MS = 120_000;
 const GATE_BRANCH = 'atari-gate';
 
 interface WorkspaceJob {
@@ -22,23 +19,23 @@ interface WorkspaceJob {
 
 /** Runs jobs on this machine. A remote worker runs its jobs through one too. */
 export class LocalExecutor implements Executor {
-  readonly #login: Login;
+  readonly #runners: Runners;
   readonly #pools = new Map<string, WorkspacePool>();
   /** Work that no job waits for, but that must be over before we exit. */
   readonly #background = new Set<Promise<unknown>>();
   readonly #line = new LaunchLimiter();
   readonly #closing = new AbortController();
 
-  constructor(login: Login) {
-    this.#login = login;
+  constructor(settings: RunnerSettings | Login) {
+    this.#runners = new Runners('prices' in settings ? settings : { login: async () => settings, prices: {} });
   }
 
   async runSession({ place, session }: SessionJob, link: SessionLink): Promise<SessionJobOutcome> {
     try {
       if (link.signal.aborted) return emptyOutcome({ kind: 'cancelled' });
       if (place.kind === 'snapshot') {
-        const launch = await planLaunch(session, { cwd: realpathSync(place.folder) }, this.#login);
-        const run = await runSession(launch, session, link);
+        const opened = await this.#runners.open(session, { cwd: realpathSync(place.folder) });
+        const run = await opened.run(link);
         this.#track(run.gone);
         return run.outcome;
       }
@@ -69,9 +66,10 @@ export class LocalExecutor implements Executor {
   }
 
   prepare({ place, session }: SessionJob): void {
-    if (place.kind !== 'workspace' || this.#pool(place).slots.some((slot) => slot.spare)) return;
+    if (place.kind !== 'workspace' || this.#pool(place).slots.some(({ tree }) => this.#runners.hasSpare(tree))) return;
     const prepared = this.#pool(place).lease('session', undefined, async (slot) => {
-      this.#warmSpare(slot, (await this.#prepare(slot, { place, session }, this.#closing.signal)).launch);
+      const { opened } = await this.#prepare(slot, { place, session }, this.#closing.signal);
+      this.#track(this.#startSpare(opened));
     });
     this.#track(prepared);
   }
@@ -87,7 +85,8 @@ export class LocalExecutor implements Executor {
   async close(): Promise<void> {
     this.#closing.abort();
     await Promise.all(this.#background);
-    await Promise.all([...this.#pools.values()].map((pool) => pool.close()));
+    await this.#runners.close();
+    for (const pool of this.#pools.values()) pool.close();
     await closeSandbox();
   }
 
@@ -97,21 +96,20 @@ export class LocalExecutor implements Executor {
     link: SessionLink,
     isUp: () => void,
   ): Promise<SessionJobOutcome> {
-    const { setup, launch } = await this.#prepare(slot, { place, session }, link.signal);
+    const { setup, opened } = await this.#prepare(slot, { place, session }, link.signal);
     if (setup.kind === 'cancelled') return emptyOutcome(setup);
     // If only the bead's own branch cannot be set up, its agent is the one to mend that.
     if (setup.kind === 'failed' && place.commit === place.base.commit) {
       return emptyOutcome({ kind: 'outage', outage: setupOutage(setup, place.base.branch) });
     }
     await slot.admitAgent(place, place.branch);
-    const warm = session.resume === undefined ? this.#takeSpare(slot, launch) : undefined;
     const onEvent: SessionLink['onEvent'] = (event) => {
       // A warm agent costs more CPU in all than a cold one, so it pays only while no other agent is starting.
-      if (event.type === 'reply' && event.turn === 1 && this.#line.idle) this.#warmSpare(slot, launch);
+      if (event.type === 'reply' && event.turn === 1 && this.#line.idle) this.#track(this.#startSpare(opened));
       isUp();
       link.onEvent(event);
     };
-    const { outcome, gone } = await runSession(launch, session, { ...link, onEvent }, warm);
+    const { outcome, gone } = await opened.run({ ...link, onEvent });
     const cutOff = outcome.end.kind !== 'finished';
     try {
       // Nothing outlives a sandboxed command that ended by itself, so then there is no writer to wait for.
@@ -127,40 +125,21 @@ export class LocalExecutor implements Executor {
     slot: Slot,
     { place, session }: WorkspaceJob,
     signal: AbortSignal,
-  ): Promise<{ setup: CommandOutcome; launch: Launch }> {
+  ): Promise<{ setup: CommandOutcome; opened: Session }> {
     const preparing = slot.prepare(place, place.branch, signal);
-    const planning = slot.site(place).then((site) => planLaunch(session, site, this.#login));
+    const planning = slot.site(place).then((site) => this.#runners.open(session, site));
     // The lease must not end while either is still at work.
     await Promise.allSettled([preparing, planning]);
-    return { setup: await preparing, launch: await planning };
+    return { setup: await preparing, opened: await planning };
   }
 
-  #takeSpare(slot: Slot, launch: Launch): Agent | undefined {
-    if (JSON.stringify(slot.spare?.launch) !== JSON.stringify(launch)) this.#track(slot.dropSpare());
-    const { spare } = slot;
-    slot.spare = undefined;
-    return spare;
-  }
-
-  /** The next session in this workspace is likely to be launched like this one. */
-  #warmSpare(slot: Slot, launch: Launch): void {
-    if (slot.spare !== undefined || !launch.user?.allowsWarmStart || this.#closing.signal.aborted) return;
-    const warmUp = async (): Promise<void> => {
-      const spare = new Agent(launch);
-      slot.spare = spare;
-      // By its turn, a session may have taken it and started it cold.
-      void this.#line.run(async () => slot.spare === spare && spare.warmUp());
-      const others = (): boolean =>
-        [...this.#pools.values()].some(({ slots }) => slots.some((each) => each !== slot && each.spare));
-      clearTimeout(slot.spareTimer);
-      slot.spareTimer = setTimeout(() => others() && this.#track(slot.dropSpare()), SPARE_IDLE_MS).unref();
-    };
-    this.#track(warmUp());
+  #startSpare(like: Session): Promise<void> {
+    return this.#line.run(async () => (this.#closing.signal.aborted ? undefined : like.startSpare?.()));
   }
 
   #pool({ repo }: WorkspacePlace): WorkspacePool {
     if (this.#pools.size === 0) this.#track(pruneWorkspaces());
-    const pool = this.#pools.get(repo) ?? new WorkspacePool(repo);
+    const pool = this.#pools.get(repo) ?? new WorkspacePool(repo, (tree) => this.#runners.hasSpare(tree));
     this.#pools.set(repo, pool);
     return pool;
   }

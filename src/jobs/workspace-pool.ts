@@ -16,9 +16,12 @@ export class WorkspacePool {
   /** Ours, by the lock on each. The one that was used last comes last. */
   readonly #slots = new Set<Slot>();
   readonly #leased = new Set<Slot>();
+  readonly #hasSpare: (tree: string) => boolean;
   #recovery: Promise<unknown> = Promise.resolve();
 
-  constructor(repo: string) {
+  /** `hasSpare` says whether an agent that was started ahead waits in a folder. */
+  constructor(repo: string, hasSpare: (tree: string) => boolean) {
+    this.#hasSpare = hasSpare;
     const name = `${basename(repo)
       .replace(/[^\w.-]/g, '_')
       .slice(0, 30)}-${createHash('sha256').update(repo).digest('hex').slice(0, 10)}`;
@@ -40,7 +43,7 @@ export class WorkspacePool {
     const free = this.slots.filter((slot) => slot.role === role && !this.#leased.has(slot) && !slot.hasUnsavedWork);
     let slot =
       free.find((each) => branch !== undefined && each.lastBranch === branch) ??
-      free.findLast((each) => each.spare) ??
+      free.findLast((each) => this.#hasSpare(each.tree)) ??
       free.at(-1);
     for (let number = 1; slot === undefined; number++) slot = this.#adopt(role, `${role}-${number}`);
     return this.#hold(slot, use);
@@ -58,8 +61,8 @@ export class WorkspacePool {
     return this.#recovery;
   }
 
-  async close(): Promise<void> {
-    await Promise.all(this.slots.map((slot) => slot.close()));
+  close(): void {
+    for (const slot of this.#slots) slot.close();
   }
 
   async #hold<T>(slot: Slot, use: (slot: Slot) => Promise<T>): Promise<T> {

@@ -1,7 +1,7 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import * as z from 'zod';
-import type { Agent } from '../runners/claude-code/agent.ts';
+import { AGENT_INSTRUCTION_PATHS, SANDBOX_PLACEHOLDERS } from '../runners/agent-files.ts';
 import type { Site } from '../runners/site.ts';
 import { MANIFEST_PATTERNS } from '../config/detect.ts';
 import { splitNul, tryGit, withoutGitLocation } from '../git/git.ts';
@@ -22,18 +22,12 @@ export type Role = 'session' | 'gate';
 export const UNSAVED = 'unsaved.json';
 const Unsaved = z.object({ version: z.literal(1), branch: z.string(), commit: z.string() });
 
-/** Instructions that Claude Code looks for in its own folder only, and that users often keep out of git. */
-const CLAUDE_FILES = ['CLAUDE.md', 'CLAUDE.local.md', '.claude/CLAUDE.md', '.claude/rules'];
 const GIT_TIMEOUT_MS = 30 * 60_000;
 
 /** A workspace of the pool, and how things run in it. */
 export class Slot {
   readonly role: Role;
   lastBranch: string | undefined;
-  /** An agent that was started ahead in this workspace. */
-  spare: Agent | undefined;
-  /** Ends the latest spare when it has been idle for long. */
-  spareTimer: NodeJS.Timeout | undefined;
   readonly #folder: string;
   readonly #cache: string;
   readonly #lock: FileLock;
@@ -53,6 +47,10 @@ export class Slot {
       const options = { cwd: tree, env: { ...base, ...env, ...ownerMark() }, timeoutMs: GIT_TIMEOUT_MS };
       return runConfined(command, this.#confined ? gitConfinement(tree) : undefined, options);
     });
+  }
+
+  get tree(): string {
+    return this.#workspace.tree;
   }
 
   get hasUnsavedWork(): boolean {
@@ -98,7 +96,12 @@ export class Slot {
     const readOnly = (await submodulePaths(place.repo)).map((path) => join(tree, path));
     return {
       cwd: tree,
-      project: { configRoot: place.repo, confinement: confinement && { ...confinement, readOnly }, shellEnv },
+      project: {
+        configRoot: place.repo,
+        confinement: confinement && { ...confinement, readOnly },
+        shellEnv,
+        commandTimeoutMs: place.setup.timeoutMs,
+      },
     };
   }
 
@@ -126,23 +129,19 @@ export class Slot {
     await this.save({ ...place, commit }, branch, true);
   }
 
-  async dropSpare(): Promise<void> {
-    const { spare } = this;
-    this.spare = undefined;
-    await spare?.close();
-  }
-
-  async close(): Promise<void> {
-    await this.dropSpare();
+  close(): void {
     this.#lock.release();
   }
 
   #checkout({ repo, commit, base, identity, copy }: WorkspacePlace, branch: string): Checkout {
-    const bring = [...copy.map((path) => posix.normalize(path)), ...(this.role === 'session' ? CLAUDE_FILES : [])];
-    return { repo, commit, branch, base, identity, bring };
+    const bring = [
+      ...copy.map((path) => posix.normalize(path)),
+      ...(this.role === 'session' ? AGENT_INSTRUCTION_PATHS : []),
+    ];
+    return { repo, commit, branch, base, identity, bring, placeholders: SANDBOX_PLACEHOLDERS };
   }
 
-  #access({ sandbox, repo }: WorkspacePlace): Omit<NonNullable<Site['project']>, 'configRoot'> {
+  #access({ sandbox, repo }: WorkspacePlace): Pick<NonNullable<Site['project']>, 'confinement' | 'shellEnv'> {
     if (!sandbox.enabled) return { confinement: undefined, shellEnv: {} };
     const confinement = projectConfinement(sandbox, repo, [this.#workspace.tree, this.#cache]);
     return { confinement, shellEnv: cacheVariables(this.#cache) };

@@ -4,7 +4,7 @@ import type { Executor } from '../jobs/job.ts';
 
 export interface ExecutorOptions {
   config: Config;
-  /** Called only when sessions run on this machine. */
+  /** Called when the first session runs on this machine. */
   login: () => Promise<Login>;
   /** Names this run, and stays the same when it is continued. */
   scope: string;
@@ -17,8 +17,8 @@ export interface ExecutorOptions {
 export async function openExecutor({ config, login, scope, repo, notice }: ExecutorOptions): Promise<Executor> {
   if (config.executor.redis !== '') {
     const { RemoteExecutor } = await import('./coordinator/remote-executor.ts');
-    return RemoteExecutor.open({ settings: config.executor, scope, repo, notice });
+    return RemoteExecutor.open({ settings: config.executor, prices: config.prices, scope, repo, notice });
   }
-  const [{ LocalExecutor }, resolved] = await Promise.all([import('../jobs/local-executor.ts'), login()]);
-  return new LocalExecutor(resolved);
+  const { LocalExecutor } = await import('../jobs/local-executor.ts');
+  return new LocalExecutor({ login, prices: config.prices });
 }

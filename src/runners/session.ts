@@ -1,11 +1,12 @@
-// What goes into one Claude Code session and what comes out. All of it is plain JSON.
+// What goes into one session and what comes out, whichever agent runs it. All of it is plain JSON.
+import type { Config } from '../config/schema.ts';
 
 export type JsonSchema = Record<string, unknown>;
 
-/** Works in a workspace with the user's own Claude settings, skills, agents and MCP servers. */
+/** Works in a workspace with the user's own settings, skills and MCP servers. */
 export interface CoderProfile {
   kind: 'coder';
-  /** Added to Claude Code's own system prompt. */
+  /** Added to the agent's own system prompt. */
   instructions: string;
   extraArgs: string[];
 }
@@ -22,7 +23,7 @@ export interface ReaderProfile {
   permissionMode: 'default' | 'acceptEdits' | 'dontAsk' | 'plan';
 }
 
-/** A tool of the MCP server `atari`. Calls go to the coordinator, which checks the input. */
+/** A tool of atari's own. Calls go to the coordinator, which checks the input. */
 export interface ToolSpec {
   name: string;
   description: string;
@@ -35,10 +36,16 @@ export interface SessionSpec {
   prompt: string;
   /** Continues a session with this message. If that session no longer exists, a new one starts from `prompt`. */
   resume?: { sessionId: string; prompt: string };
-  /** Keeps Claude Code's transcript, without which a session cannot be resumed. */
+  /** Keeps the agent's transcript, without which a session cannot be resumed. */
   resumable: boolean;
   model?: string;
+  /** How hard the model thinks. By default, as its provider or the user's settings have it. */
+  effort?: 'low' | 'medium' | 'high' | 'xhigh' | 'max';
+  /** Filled in by the executor. A job from another machine brings its own, which win. */
+  prices?: Config['prices'];
   maxTurns?: number;
+  /** Before each of the last `turnsLeft` requests that `maxTurns` allows, the model is told how many are left, and `text`. */
+  wrapUp?: { turnsLeft: number; text: string };
   /** The session ends after this long without a reply or a tool result. */
   idleTimeoutMs: number;
   tools?: ToolSpec[];
@@ -48,15 +55,29 @@ export interface SessionSpec {
   streamText?: boolean;
 }
 
-/** Credentials are already removed from every text. */
+/** Credentials are already removed from every text, and paths in the session's folder are relative to it. */
 export type SessionEvent =
-  | { type: 'started'; sessionId: string; model: string }
+  /** `agent` is `claude`, `codex` or, for a reader in our own process, `api`. */
+  | { type: 'started'; agent: string; sessionId: string; model: string }
   | { type: 'text'; text: string }
   | { type: 'text_delta'; text: string }
-  | { type: 'tool_use'; id: string; tool: string; input: unknown }
+  /** `tool` is the plain name, such as `Bash` or `close_bead`, and `summary` is one line for a person. */
+  | { type: 'tool_use'; id: string; tool: string; summary: string; input: unknown }
   | { type: 'tool_result'; id: string; isError: boolean; text: string }
+  /** A tool showed the model these lines, counted from 1. For an empty file, `to` is 0. */
+  | { type: 'file_read'; path: string; from: number; to: number }
   /** A reply began to arrive. After the first, the prompt is in the provider's cache. */
   | { type: 'reply'; turn: number };
+
+/** `input` counts neither what was read from the provider's cache nor what was written to it. */
+export interface Tokens {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+  /** The part of `cacheWrite` that is kept for an hour, which costs more. */
+  cacheWriteHour?: number;
+}
 
 /** The session waits for the coordinator's reply to each of these. */
 export type SessionRequest =
@@ -65,8 +86,12 @@ export type SessionRequest =
   | { type: 'shim'; args: string[] }
   /** An answer that fits the schema. Unless the reply is ok, its text goes back to the model. */
   | { type: 'answer'; value: unknown }
-  /** Money spent since the last such request. Unless the reply is ok, no further model request is made. */
-  | { type: 'spend'; usd: number };
+  /**
+   * Money spent since the last such request. It is `guessed` if a price or a count of tokens was. Unless the reply is ok,
+   * no further model request is made. The text of an ok reply is a person's: it reaches the model before its next
+   * request, and a session that was about to finish goes on for it.
+   */
+  | { type: 'spend'; usd: number; tokens: Tokens; guessed: boolean };
 
 export interface SessionReply {
   ok: boolean;
@@ -115,6 +140,9 @@ export interface SessionOutcome {
   sessionId?: string;
   /** The sum of this run's `spend` requests, which have booked it already. */
   costUsd: number;
+  /** Summed in the same way. Both are absent when no agent reported an end. */
+  tokens?: Tokens;
+  guessed?: boolean;
   turns: number;
   denials: Denial[];
 }

@@ -5,11 +5,13 @@ export interface Site {
   cwd: string;
   /** For a coder. A reader's confinement is always the same. */
   project?: {
-    /** The user's checkout, whose Claude settings, skills and MCP servers apply. */
+    /** The user's checkout, whose agent settings, skills and MCP servers apply. */
     configRoot: string;
     /** Undefined when the sandbox is off. */
     confinement: Confinement | undefined;
     /** Added to the agent's shell. */
     shellEnv: Record<string, string>;
+    /** How long a gate may run. The agent's commands may run as long. */
+    commandTimeoutMs: number;
   };
 }

@@ -3,7 +3,10 @@ import { resolveLogin } from '../../src/runners/login.ts';
 import { LocalExecutor } from '../../src/jobs/local-executor.ts';
 
 const { folder, specs, allowedSpends } = JSON.parse(process.argv[2]);
-const executor = new LocalExecutor(await resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey: false }));
+const executor = new LocalExecutor({
+  login: () => resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey: false }),
+  prices: {},
+});
 const runs = [];
 for (const session of specs) {
   if (session.resume?.sessionId === 'previous') session.resume.sessionId = runs.at(-1).outcome.sessionId;

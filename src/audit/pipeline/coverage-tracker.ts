@@ -3,7 +3,7 @@ import type { SessionEvent } from '../../runners/session.ts';
 import type { Source } from '../source.ts';
 import type { Read } from './work.ts';
 
-const toolInput = z.object({ file_path: z.string(), path: z.string(), command: z.string() }).partial().catch({});
+const toolInput = z.object({ path: z.string(), command: z.string() }).partial().catch({});
 const NUMBERED_LINE = /^ *(\d+)[\t→]/gm;
 const PRINTS_FILES = /(^|[\s;&|(])(cat|head|tail|sed|nl|awk)\s/;
 /** A shorter run of a file's lines in a command's output may be chance. */
@@ -22,13 +22,13 @@ export class CoverageTracker {
 
   follow(event: SessionEvent): void {
     if (event.type === 'started') [this.reads, this.searched] = [[], new Set()];
+    if (event.type === 'file_read') this.#noteRead(event);
     if (event.type === 'tool_use') this.#calls.set(event.id, event);
     if (event.type !== 'tool_result') return;
     const call = this.#calls.get(event.id);
     this.#calls.delete(event.id);
     if (call === undefined || event.isError) return;
     const input = toolInput.parse(call.input);
-    if (call.tool === 'Read') return this.#noteRead(this.#source.tidy(input.file_path ?? ''), event.text);
     if (call.tool !== 'Grep' && call.tool !== 'Bash') return;
     const words = [...(input.command ?? '').matchAll(/"([^"]*)"|'([^']*)'|[^\s;&|<>()]+/g)];
     const named = this.#files([input.path ?? '', ...words.map((word) => word[1] ?? word[2] ?? word[0])]);
@@ -41,12 +41,11 @@ export class CoverageTracker {
     return new Set(names.map((name) => this.#source.tidy(name)).filter((path) => this.#source.file(path)));
   }
 
-  #noteRead(path: string, output: string): void {
+  #noteRead({ path, from, to }: Read): void {
     const lines = this.#source.file(path)?.lines;
-    const numbers = [...output.matchAll(NUMBERED_LINE)].map((match) => Number(match[1]));
     if (lines === 0) this.reads.push({ path, from: 1, to: 0 });
-    const [from = Infinity, to = 0] = [numbers[0], numbers.at(-1)];
-    if (lines !== undefined && from <= lines) this.reads.push({ path, from, to: Math.min(to, lines) });
+    else if (lines !== undefined && from <= Math.min(to, lines))
+      this.reads.push({ path, from, to: Math.min(to, lines) });
   }
 
   #notePrinted(path: string, output: string): void {

@@ -24,6 +24,8 @@ const NO_COPY =
 
 export interface RemoteOptions {
   settings: Config['executor'];
+  /** They travel with each session, so that a budget means the same on every worker. */
+  prices: Config['prices'];
   scope: string;
   repo: string | undefined;
   notice: (text: string) => void;
@@ -35,12 +37,14 @@ export class RemoteExecutor implements Executor {
   readonly #connection: Connection;
   readonly #collector: Collector;
   readonly #context: DispatchContext;
+  readonly #prices: Config['prices'];
   readonly #running = new Map<string, Dispatch>();
   /** Jobs that ended in this process and are still stored. `keep` marks one whose work may not be on its branch. */
   readonly #ended = new Map<string, { commit: string | undefined; keep: boolean }>();
   #leave: (() => void) | undefined;
 
-  private constructor({ settings, scope: run, repo, notice }: RemoteOptions) {
+  private constructor({ settings, prices, scope: run, repo, notice }: RemoteOptions) {
+    this.#prices = prices;
     const scope = digest(hostname(), repo ?? '', run);
     this.#remote = new TransferRemote(settings.git_remote);
     this.#connection = new Connection(settings.redis, notice);
@@ -74,7 +78,7 @@ export class RemoteExecutor implements Executor {
   }
 
   async runSession(job: SessionJob, link: SessionLink): Promise<SessionJobOutcome> {
-    return (await this.#run(job, link)) as SessionJobOutcome;
+    return (await this.#run({ ...job, session: { ...job.session, prices: this.#prices } }, link)) as SessionJobOutcome;
   }
 
   async runCommands(job: CommandJob, signal: AbortSignal): Promise<CommandOutcome> {

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import { basename, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Login } from '../../runners/login.ts';
+import type { RunnerSettings } from '../../runners/runners.ts';
 import type { SessionSpec } from '../../runners/session.ts';
 import type { TransferRemote } from '../../git/transfer-remote.ts';
 import type { SessionJob, WorkspacePlace } from '../../jobs/job.ts';
@@ -34,11 +34,16 @@ export class JobRunner {
   readonly #mirrors = new Map<string, Mirror>();
   readonly #notice: (text: string) => void;
 
-  constructor(options: { folder: string; remote: TransferRemote; login: Login; notice: (text: string) => void }) {
+  constructor(options: {
+    folder: string;
+    remote: TransferRemote;
+    runners: RunnerSettings;
+    notice: (text: string) => void;
+  }) {
     this.snapshots = new Snapshots(join(options.folder, 'snapshots'), options.remote);
     this.#folder = options.folder;
     this.#remote = options.remote;
-    this.#executor = new LocalExecutor(options.login);
+    this.#executor = new LocalExecutor(options.runners);
     this.#notice = options.notice;
   }
 

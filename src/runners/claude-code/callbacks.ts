@@ -14,8 +14,7 @@ import { messageOf } from '../../support/errors.ts';
 import { coderConfinement, type Launch } from './options.ts';
 import { EDIT_TOOLS, refuseEdit, refuseUnattended, type ToolCall } from './permissions.ts';
 import type { SessionLink, SessionReply, ToolSpec } from '../session.ts';
-
-export const ANSWER_TOOL = 'StructuredOutput';
+import { ANSWER_TOOL } from '../tool-calls.ts';
 
 /** Claude Code goes on when a hook times out. A coordinator that is away must hold the session instead. */
 const HOOK_TIMEOUT_SECONDS = 14 * 24 * 3600;

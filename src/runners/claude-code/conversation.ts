@@ -4,19 +4,12 @@ import { messageOf } from '../../support/errors.ts';
 import type { Environment } from '../../support/process.ts';
 import { oneLine } from '../../support/text.ts';
 import type { Agent } from './agent.ts';
-import { ANSWER_TOOL, type SessionCallbacks } from './callbacks.ts';
+import { type SessionCallbacks } from './callbacks.ts';
 import { endOfResult, failedStart, outageOf } from './ending.ts';
 import { Meter } from './meter.ts';
-import { summarizeInput } from './permissions.ts';
-import type {
-  Denial,
-  SessionEnd,
-  SessionEvent,
-  SessionLink,
-  SessionOutcome,
-  SessionReply,
-  SessionRequest,
-} from '../session.ts';
+import { NO_TOKENS } from '../meter.ts';
+import { ANSWER_TOOL, relativeTo, summarizeInput } from '../tool-calls.ts';
+import type { Denial, SessionEnd, SessionLink, SessionOutcome, SessionReply, SessionRequest } from '../session.ts';
 import { Transcript } from './transcript.ts';
 
 /** How long an interrupted session gets to report its result before it is killed. */
@@ -31,7 +24,9 @@ export class Conversation implements SessionCallbacks {
   readonly #link: SessionLink;
   readonly #secrets: Environment;
   readonly #transcript = new Transcript();
-  readonly #meter = new Meter(async (usd) => (await this.ask({ type: 'spend', usd })).ok);
+  readonly #meter = new Meter(
+    async (usd) => (await this.ask({ type: 'spend', usd, tokens: NO_TOKENS, guessed: false })).ok,
+  );
   readonly #refusals = new Map<string, string>();
   readonly #rejected: { value: unknown; reason: string }[] = [];
   #accepted: { value: unknown } | undefined;
@@ -132,10 +127,12 @@ export class Conversation implements SessionCallbacks {
   }
 
   #onMessage(message: SDKMessage): void {
-    for (const event of this.#transcript.read(message)) {
+    for (const event of this.#transcript.read(
+      relativeTo(this.#agent.launch.site.cwd, redact(message, this.#secrets)),
+    )) {
       this.#idleTimer?.refresh();
       if (event.type === 'reply' || event.type === 'tool_use') this.#bookSoon();
-      this.#link.onEvent(relativeTo(this.#agent.launch.site.cwd, redact(event, this.#secrets)));
+      this.#link.onEvent(event);
     }
     // Claude Code would retry a refused login for three minutes. One retry lets it renew a token.
     if (message.type === 'system' && message.subtype === 'api_retry' && message.attempt > 1) {
@@ -201,13 +198,4 @@ function lostCoordinator(error: unknown): SessionEnd {
     kind: 'outage',
     outage: { cause: 'machine', message: `A session's progress could not be recorded: ${messageOf(error)}` },
   };
-}
-
-/** Paths under the session's folder mean nothing on another machine, or after the lease, so they are made relative. */
-function relativeTo(folder: string, event: SessionEvent): SessionEvent {
-  if (event.type !== 'tool_use' && event.type !== 'tool_result') return event;
-  const inJson = JSON.stringify(folder).slice(1, -1);
-  return JSON.parse(
-    JSON.stringify(event).replaceAll(`${inJson}/`, '').replaceAll(`"${inJson}"`, '"."'),
-  ) as SessionEvent;
 }

@@ -55,6 +55,7 @@ export function buildOptions(launch: Launch, scope: Scope): Options {
   return {
     cwd: site.cwd,
     model: spec.model,
+    effort: spec.effort,
     maxTurns: spec.maxTurns,
     persistSession: spec.resumable,
     includePartialMessages: spec.streamText,

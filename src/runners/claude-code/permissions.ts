@@ -2,33 +2,17 @@
 import { join, resolve } from 'node:path';
 import type { Confinement } from '../../sandbox/policy.ts';
 import { isWithin, landingPath } from '../../support/paths.ts';
-import { oneLine } from '../../support/text.ts';
+import { textField } from '../tool-calls.ts';
 import type { Launch } from './options.ts';
+
+export { summarizeInput } from '../tool-calls.ts';
 
 export const EDIT_TOOLS = ['Edit', 'Write', 'MultiEdit', 'NotebookEdit'];
 const HARMLESS_TOOLS = ['Read', 'Grep', 'Glob', 'Skill', 'Agent', 'Task', 'ToolSearch', 'TodoWrite', 'LSP'];
-const SUMMARY_FIELDS = [
-  'command',
-  'file_path',
-  'notebook_path',
-  'pattern',
-  'url',
-  'query',
-  'skill',
-  'description',
-  'title',
-  'summary',
-];
 
 export interface ToolCall {
   tool: string;
   input: unknown;
-}
-
-/** The part of a call that a person wants to see, such as the command or the file. */
-export function summarizeInput(input: unknown): string {
-  const text = SUMMARY_FIELDS.map((field) => fieldOf(input, field)).find((value) => value !== undefined);
-  return oneLine(text ?? '', 200);
 }
 
 /** Edit tools run outside the sandbox, so its bounds are checked here, whatever the user's own rules allow. */
@@ -61,16 +45,11 @@ export function refuseUnattended(
 }
 
 function editedPath(input: unknown, cwd: string): string {
-  const named = fieldOf(input, 'file_path') ?? fieldOf(input, 'notebook_path') ?? '';
+  const named = textField(input, 'file_path') ?? textField(input, 'notebook_path') ?? '';
   return landingPath(
     resolve(
       cwd,
       named.replace(/^~(?=\/)/, () => process.env.HOME ?? '/'),
     ),
   );
-}
-
-function fieldOf(input: unknown, field: string): string | undefined {
-  const value: unknown = typeof input === 'object' && input !== null ? Reflect.get(input, field) : undefined;
-  return typeof value === 'string' ? value : undefined;
 }

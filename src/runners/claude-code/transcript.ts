@@ -1,6 +1,12 @@
+import { posix } from 'node:path';
 import type { SDKAssistantMessage, SDKMessage, SDKUserMessage } from '@anthropic-ai/claude-agent-sdk';
 import type { ApiTrouble } from './ending.ts';
 import type { SessionEvent } from '../session.ts';
+import { textField, toolUseEvent } from '../tool-calls.ts';
+
+type ToolResult = Extract<SessionEvent, { type: 'tool_result' }>;
+
+const NUMBERED_LINE = /^ *(\d+)[\t→]/gm;
 
 /** Follows the SDK's messages: turns them into events, and remembers what the end of the session will be read from. */
 export class Transcript {
@@ -10,13 +16,15 @@ export class Transcript {
   trouble: ApiTrouble = {};
   /** The latest reply of the main agent and of each subagent. A reply arrives as one message per block. */
   readonly #replies = new Map<string | null, string>();
+  /** The path of each call of Read that has no result yet. */
+  readonly #reads = new Map<string, string>();
 
   read(message: SDKMessage): SessionEvent[] {
     switch (message.type) {
       case 'assistant':
         return this.#readReply(message);
       case 'user':
-        return toolResults(message);
+        return toolResults(message).flatMap((result) => [result, ...this.#linesRead(result)]);
       case 'stream_event': {
         const { event } = message;
         const isText = event.type === 'content_block_delta' && event.delta.type === 'text_delta';
@@ -43,7 +51,7 @@ export class Transcript {
     } else if (message.subtype === 'init' && this.sessionId === undefined) {
       this.sessionId = message.session_id;
       this.model = message.model;
-      return [{ type: 'started', sessionId: message.session_id, model: message.model }];
+      return [{ type: 'started', agent: 'claude', sessionId: message.session_id, model: message.model }];
     }
     return [];
   }
@@ -60,16 +68,25 @@ export class Transcript {
     this.#replies.set(parent, message.id);
     for (const block of message.content) {
       if (block.type === 'text') events.push({ type: 'text', text: block.text });
-      if (block.type === 'tool_use')
-        events.push({ type: 'tool_use', id: block.id, tool: block.name, input: block.input });
+      if (block.type !== 'tool_use') continue;
+      if (block.name === 'Read') this.#reads.set(block.id, textField(block.input, 'file_path') ?? '');
+      events.push(toolUseEvent(block.id, block.name.replace(/^mcp__(atari__)?/, '').replace('__', ' '), block.input));
     }
     return events;
   }
+
+  #linesRead({ id, isError, text }: ToolResult): SessionEvent[] {
+    const path = this.#reads.get(id);
+    this.#reads.delete(id);
+    if (path === undefined || isError) return [];
+    const numbers = [...text.matchAll(NUMBERED_LINE)].map((match) => Number(match[1]));
+    return [{ type: 'file_read', path: posix.normalize(path), from: numbers[0] ?? 1, to: numbers.at(-1) ?? 0 }];
+  }
 }
 
-function toolResults({ message }: SDKUserMessage): SessionEvent[] {
+function toolResults({ message }: SDKUserMessage): ToolResult[] {
   if (typeof message.content === 'string') return [];
-  return message.content.flatMap((block): SessionEvent[] => {
+  return message.content.flatMap((block): ToolResult[] => {
     if (block.type !== 'tool_result') return [];
     const { content = '' } = block;
     const text =

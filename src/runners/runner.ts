@@ -1,0 +1,34 @@
+// What runs sessions. Above this folder, agents are known by these interfaces alone.
+import type { SessionEnd, SessionLink, SessionOutcome, SessionSpec } from './session.ts';
+import type { Site } from './site.ts';
+
+/** One way to run sessions. Each passes the suite in test/runners/contract.ts. */
+export interface Runner {
+  /**
+   * Plans a session. A workspace may still be being set up, so nothing in `site.cwd` is read yet. A session that is
+   * never run needs no cleaning up.
+   */
+  open(spec: SessionSpec, site: Site): Promise<Session>;
+  /** Whether an agent that was started ahead waits in this folder. */
+  hasSpare?(cwd: string): boolean;
+  /** Ends all that was started ahead. Called when no session runs. */
+  close(): Promise<void>;
+}
+
+export interface Session {
+  /** Called at most once. Failures are outcomes: it rejects only for trouble with this machine. */
+  run(link: SessionLink): Promise<SessionRun>;
+  /** Starts an agent for the next session in this folder, which is likely to be like this one. Resolves when it is up. */
+  startSpare?(): Promise<void>;
+}
+
+export interface SessionRun {
+  outcome: SessionOutcome;
+  /** Resolves when the last process that the session started is gone. */
+  gone: Promise<unknown>;
+}
+
+/** The outcome of a session that never started. */
+export function emptyOutcome(end: SessionEnd): SessionOutcome {
+  return { end, costUsd: 0, turns: 0, denials: [] };
+}
