@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import type { SnapshotFile } from '../git/snapshot.ts';
 import { clip } from '../support/text.ts';
-import type { Finding, Location } from './report/report.ts';
+import type { ListedFinding, Location } from './report/report.ts';
 
 const CONTEXT_LINES = 3;
 const EXCERPT_LINES = 60;
@@ -47,7 +47,7 @@ export class Source {
     return this.#lastRead.lines;
   }
 
-  excerpt({ file, line_start: start, line_end: end }: Location): NonNullable<Finding['excerpt']> {
+  excerpt({ file, line_start: start, line_end: end }: Location): NonNullable<ListedFinding['excerpt']> {
     const first = Math.max(1, start - CONTEXT_LINES);
     const lines = this.lines(file).slice(first - 1, Math.min(end + CONTEXT_LINES, first - 1 + EXCERPT_LINES));
     return { first_line: first, lines: lines.map((line) => clip(line, 500)) };

@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { ANSWERS, location, rawFinding } from '../stages/answers.ts';
+import { ANSWERS, location, rawClaim } from '../stages/answers.ts';
 import { stageSettings } from '../stages/settings.ts';
 import { type Database, json } from '../store/database.ts';
 
 /** All that fixing and rechecking a finding need. It stays in the store, since trackers get pushed. */
 export const filingSchema = z.object({
-  finding: rawFinding.omit({ confidence: true }).extend({
+  finding: rawClaim.omit({ confidence: true }).extend({
     trace: ANSWERS.trace,
     variants: z.array(location),
     recommendation: z.string().nullable(),

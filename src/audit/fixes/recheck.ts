@@ -6,7 +6,7 @@ import type { GuardedChange, GuardVerdict } from '../../jobs/bead-guard.ts';
 import { tryFileLock } from '../../support/file-lock.ts';
 import { clip } from '../../support/text.ts';
 import { Source } from '../source.ts';
-import { type Answer, ANSWERS, sendBack } from '../stages/answers.ts';
+import { type StageAnswer, ANSWERS, sendBack } from '../stages/answers.ts';
 import { locationProblem } from '../stages/citations.ts';
 import { messageFor, stageSession } from '../stages/session.ts';
 import { effectiveSettings } from '../stages/settings.ts';
@@ -28,7 +28,7 @@ export async function recheck(change: GuardedChange, options: RecheckOptions): P
     const { folder, manifest, patches } = await snapshotCommit(change, scratch);
     if (patches.size === 0) return { kind: 'rejected', advice: 'Nothing has changed, so the finding is not fixed.' };
     const source = new Source(folder, manifest.files);
-    const judge = (value: unknown): Answer<'recheck'> | string => {
+    const judge = (value: unknown): StageAnswer<'recheck'> | string => {
       const { data, error } = ANSWERS.recheck.safeParse(value);
       if (error) return sendBack(error);
       const problems = data.verdict === 'fixed' ? citationProblems(data, source, patches) : [];
@@ -59,7 +59,11 @@ export async function recheck(change: GuardedChange, options: RecheckOptions): P
   });
 }
 
-function citationProblems({ citations }: Answer<'recheck'>, source: Source, patches: Map<string, string>): string[] {
+function citationProblems(
+  { citations }: StageAnswer<'recheck'>,
+  source: Source,
+  patches: Map<string, string>,
+): string[] {
   const cited = citations.map((citation) => ({ ...citation, file: source.tidy(citation.file) }));
   const isEmptied = (file: string): boolean => Boolean(patches.get(file)) && !source.file(file)?.lines;
   const problems = cited.flatMap((citation) =>

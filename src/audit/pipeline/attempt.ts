@@ -2,21 +2,21 @@ import type { SessionEnd, SessionEvent, SessionReply, SessionSpec } from '../../
 import type { Executor } from '../../jobs/job.ts';
 import type { BudgetReservation } from '../../jobs/ledger.ts';
 import { questionFor } from '../stages/question.ts';
-import { review, type Setting } from '../stages/review.ts';
+import { review, type ReviewInputs } from '../stages/review.ts';
 import { messageFor } from '../stages/session.ts';
 import { CoverageTracker } from './coverage-tracker.ts';
-import type { Work } from './work.ts';
+import type { StageTask } from './stage-task.ts';
 
 /** Where a run is recorded. When `save` returns, a crash cannot lose it. */
 export interface Journal {
-  save(works: Work[]): void;
-  /** Appends to the transcript of the work's present attempt. */
-  log(work: Work, entry: SessionEvent | { type: 'prompt'; text: string } | { type: 'end'; end: SessionEnd }): void;
+  save(tasks: StageTask[]): void;
+  /** Appends to the transcript of the task's present attempt. */
+  log(task: StageTask, entry: SessionEvent | { type: 'prompt'; text: string } | { type: 'end'; end: SessionEnd }): void;
   /** What that transcript holds from before a crash. */
-  replay(work: Work): SessionEvent[];
+  replay(task: StageTask): SessionEvent[];
 }
 
-export interface AttemptContext extends Setting {
+export interface AttemptContext extends ReviewInputs {
   executor: Executor;
   journal: Journal;
   session: Omit<SessionSpec, 'prompt'>;
@@ -29,35 +29,35 @@ export interface AttemptContext extends Setting {
   onError(error: unknown): void;
 }
 
-export function jobId({ audit: { run } }: Pick<Setting, 'audit'>, work: Work): string {
-  return `audit-${run.uid}-${work.id}-${work.attempt}`;
+export function jobId({ audit: { run } }: Pick<ReviewInputs, 'audit'>, task: StageTask): string {
+  return `audit-${run.uid}-${task.id}-${task.attempt}`;
 }
 
-/** Runs one session for a work. An accepted answer makes the work done; any other end is the caller's to judge. */
-export async function attempt(work: Work, context: AttemptContext): Promise<SessionEnd> {
+/** Runs one session for a task. An accepted answer makes the task done; any other end is the caller's to judge. */
+export async function attempt(task: StageTask, context: AttemptContext): Promise<SessionEnd> {
   const { audit, source, journal, reservation } = context;
   const reading = new CoverageTracker(source);
   // A session on a worker may have outlived the program that started it, and does not repeat its events.
-  for (const event of journal.replay(work)) reading.follow(event);
-  const before = { reads: work.reads, searched: work.searched };
+  for (const event of journal.replay(task)) reading.follow(event);
+  const before = { reads: task.reads, searched: task.searched };
   const save = (): void => {
     // What an agent read counts only if something came of it.
-    if (work.state === 'done' || work.result !== undefined) {
-      work.reads = [...before.reads, ...reading.reads];
-      work.searched = [...new Set([...before.searched, ...reading.searched])];
+    if (task.state === 'done' || task.result !== undefined) {
+      task.reads = [...before.reads, ...reading.reads];
+      task.searched = [...new Set([...before.searched, ...reading.searched])];
     }
-    journal.save([work]);
+    journal.save([task]);
   };
-  const keep = (result: Work['result'], state: Work['state']): void => {
-    const answers = audit.works.of(work.stage).filter(({ answerNumber }) => answerNumber !== undefined);
+  const keep = (result: StageTask['result'], state: StageTask['state']): void => {
+    const answers = audit.tasks.of(task.stage).filter(({ answerNumber }) => answerNumber !== undefined);
     const last = answers.reduce((most, { answerNumber = 0 }) => Math.max(most, answerNumber), 0);
-    Object.assign(work, { result, state, answerNumber: work.answerNumber ?? last + 1 });
+    Object.assign(task, { result, state, answerNumber: task.answerNumber ?? last + 1 });
     save();
   };
-  let sound: Work['result'];
+  let sound: StageTask['result'];
   const answer = (value: unknown): SessionReply => {
-    if (work.state === 'done') return { ok: true, text: '' };
-    const { objection, result } = review(work, value, { ...context, sentBack: sound });
+    if (task.state === 'done') return { ok: true, text: '' };
+    const { objection, result } = review(task, value, { ...context, sentBack: sound });
     sound = result ?? sound;
     if (objection !== undefined) return { ok: false, text: objection };
     keep(result, 'done');
@@ -66,7 +66,7 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
   };
   const spend = (usd: number): SessionReply => {
     const ok = reservation.book(usd);
-    work.costUsd += usd;
+    task.costUsd += usd;
     if (usd > 0) save();
     return { ok, text: ok ? '' : 'The budget is spent.' };
   };
@@ -79,17 +79,17 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
     }
   };
 
-  const prompt = messageFor(work.stage, questionFor(work, context));
-  journal.log(work, { type: 'prompt', text: prompt });
+  const prompt = messageFor(task.stage, questionFor(task, context));
+  journal.log(task, { type: 'prompt', text: prompt });
   const place = { kind: 'snapshot', folder: source.folder } as const;
   const outcome = await context.executor.runSession(
-    { kind: 'session', id: jobId(context, work), place, session: { ...context.session, prompt } },
+    { kind: 'session', id: jobId(context, task), place, session: { ...context.session, prompt } },
     {
       signal: context.signal,
       onEvent: (event) =>
         void guarded(() => {
           reading.follow(event);
-          journal.log(work, event);
+          journal.log(task, event);
           if (event.type === 'reply') context.onReply();
         }),
       ask: async (request) =>
@@ -106,10 +106,10 @@ export async function attempt(work: Work, context: AttemptContext): Promise<Sess
     const { ok, text } = answer(end.answer);
     if (!ok) end = { kind: 'no_answer', message: text, lastAnswer: end.answer };
   }
-  if (end.kind === 'no_answer' && work.state !== 'done') sound ??= review(work, end.lastAnswer, context).result;
-  // What is sound in a wrong answer is kept, however the session ended, and the work still counts as unanswered.
-  if (work.state === 'done') save();
-  else if (sound !== undefined) keep(sound, work.state);
-  journal.log(work, { type: 'end', end });
+  if (end.kind === 'no_answer' && task.state !== 'done') sound ??= review(task, end.lastAnswer, context).result;
+  // What is sound in a wrong answer is kept, however the session ended, and the task still counts as unanswered.
+  if (task.state === 'done') save();
+  else if (sound !== undefined) keep(sound, task.state);
+  journal.log(task, { type: 'end', end });
   return end;
 }

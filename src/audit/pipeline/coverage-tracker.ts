@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { SessionEvent } from '../../runners/session.ts';
 import type { Source } from '../source.ts';
-import type { Read } from './work.ts';
+import type { Read } from './stage-task.ts';
 
 const toolInput = z.object({ path: z.string(), command: z.string() }).partial().catch({});
 const NUMBERED_LINE = /^ *(\d+)[\t→]/gm;

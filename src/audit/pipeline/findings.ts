@@ -1,71 +1,71 @@
-// Where each finding stands, read from the works of a run.
+// Where each finding stands, read from the tasks of a run.
 import { SEVERITIES, type Severity } from '../report/report.ts';
-import type { Audit, Earlier } from '../runs/run.ts';
-import { citedText, type Claim, type WorkOf } from './work.ts';
+import type { Audit, EarlierClaim } from '../runs/run.ts';
+import { citedText, type Claim, type StageTaskOf } from './stage-task.ts';
 
 /** All claims with one fingerprint. */
-export interface Distinct {
+export interface Finding {
   /** The first to arrive, which is the one that is checked. */
   claim: Claim;
   repeats: Claim[];
-  earlier?: Earlier;
+  earlier?: EarlierClaim;
   /** No hunter raised it in this run: it is the earlier finding, checked again. */
   rechecked: boolean;
   inScope: boolean;
-  validate?: WorkOf<'validate'>;
-  trace?: WorkOf<'trace'>;
+  validate?: StageTaskOf<'validate'>;
+  trace?: StageTaskOf<'trace'>;
 }
 
 /** Confirmed findings with one root cause, the best one to show first. */
-export interface Group {
-  members: Distinct[];
+export interface FindingGroup {
+  members: Finding[];
   rootCause?: string;
   /** The member that outside input reaches. */
-  reached?: Distinct;
+  reached?: Finding;
 }
 
 export interface Findings {
   /** By fingerprint. */
-  distinct: Map<string, Distinct>;
-  groups: Group[];
+  byKey: Map<string, Finding>;
+  groups: FindingGroup[];
 }
 
-export function readFindings({ ground, works }: Audit): Findings {
-  const distinct = new Map<string, Distinct>();
-  const earlier = new Map(ground.earlier.map((finding) => [finding.fingerprint, finding]));
-  const changed = ground.changes && new Set(ground.changes.map(({ path }) => path));
+export function readFindings({ inputs, tasks }: Audit): Findings {
+  const byKey = new Map<string, Finding>();
+  const earlier = new Map(inputs.earlier.map((finding) => [finding.fingerprint, finding]));
+  const changed = inputs.changes && new Set(inputs.changes.map(({ path }) => path));
   const add = (claim: Claim, rechecked: boolean): void => {
     const { fingerprint } = claim;
-    const validate = works.find('validate', fingerprint);
+    const validate = tasks.find('validate', fingerprint);
     const moved = rechecked && validate?.result?.place;
-    distinct.set(fingerprint, {
+    byKey.set(fingerprint, {
       claim: moved ? { ...claim, ...moved, evidence: citedText(moved) } : claim,
       repeats: [],
       earlier: earlier.get(fingerprint),
       rechecked,
       inScope: rechecked || (changed?.has(claim.file) ?? true),
       validate,
-      trace: works.find('trace', fingerprint),
+      trace: tasks.find('trace', fingerprint),
     });
   };
-  const hunts = works.of('hunt').toSorted((a, b) => (a.answerNumber ?? 0) - (b.answerNumber ?? 0));
+  const hunts = tasks.of('hunt').toSorted((a, b) => (a.answerNumber ?? 0) - (b.answerNumber ?? 0));
   for (const claim of hunts.flatMap(({ result }) => result?.claims ?? [])) {
-    const first = distinct.get(claim.fingerprint);
+    const first = byKey.get(claim.fingerprint);
     if (first === undefined) add(claim, false);
     else first.repeats.push(claim);
   }
-  for (const finding of ground.earlier) {
+  for (const finding of inputs.earlier) {
     const { fingerprint, inScope } = finding;
-    if (inScope && !distinct.has(fingerprint) && works.find('validate', fingerprint)) add(finding, true);
+    if (inScope && !byKey.has(fingerprint) && tasks.find('validate', fingerprint)) add(finding, true);
   }
-  return { distinct, groups: groupByRootCause([...distinct.values()].filter(isConfirmed), works.of('dedupe')) };
+  return { byKey, groups: groupByRootCause([...byKey.values()].filter(isConfirmed), tasks.of('dedupe')) };
 }
 
-export function isConfirmed({ validate, inScope }: Distinct): boolean {
+export function isConfirmed({ validate, inScope }: Finding): boolean {
   return inScope && validate?.result?.verdict === 'confirmed';
 }
 
-export function isUnreachable({ trace }: Distinct): boolean {
+export function isUnreachable({ trace }: Finding): boolean {
   return trace?.result?.reachable === false;
 }
 
@@ -75,13 +75,15 @@ export function rank(severity: Severity): number {
 }
 
 /** Merging never lowers a finding's severity. */
-export function worstSeverity(members: Distinct[]): Severity {
+export function worstSeverity(members: Finding[]): Severity {
   const severities = members.flatMap(({ claim, repeats }) => [claim, ...repeats]).map(({ severity }) => severity);
   return severities.reduce((worst, severity) => (rank(severity) < rank(worst) ? severity : worst), 'informational');
 }
 
-function groupByRootCause(confirmed: Distinct[], dedupes: readonly WorkOf<'dedupe'>[]): Group[] {
-  const groupOf = new Map<string, Group>(confirmed.map((member) => [member.claim.fingerprint, { members: [member] }]));
+function groupByRootCause(confirmed: Finding[], dedupes: readonly StageTaskOf<'dedupe'>[]): FindingGroup[] {
+  const groupOf = new Map<string, FindingGroup>(
+    confirmed.map((member) => [member.claim.fingerprint, { members: [member] }]),
+  );
   for (const { fingerprints, rootCause } of dedupes.flatMap(({ result }) => result?.groups ?? [])) {
     const parts = new Set(fingerprints.flatMap((fingerprint) => groupOf.get(fingerprint) ?? []));
     if (parts.size < 2) continue;

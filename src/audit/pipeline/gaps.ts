@@ -1,16 +1,16 @@
 import { digest } from '../fingerprint.ts';
 import { type Audit, filesInScope, type RunInputs } from '../runs/run.ts';
 import type { Gap } from '../stages/answers.ts';
-import type { Work } from './work.ts';
+import type { StageTask } from './stage-task.ts';
 
 export interface OpenGap extends Gap {
   id: string;
 }
 
 /** What hunters could not finish and what was past a limit, unless a gapfill pass took it up. */
-export function openGaps({ works }: Audit, from: (work: Work) => boolean = () => true): OpenGap[] {
-  const taken = new Set(works.of('gapfill').flatMap(({ result }) => result?.takenGaps ?? []));
-  const gaps = works.all.filter(from).flatMap(({ result }) => {
+export function openGaps({ tasks }: Audit, from: (task: StageTask) => boolean = () => true): OpenGap[] {
+  const taken = new Set(tasks.of('gapfill').flatMap(({ result }) => result?.takenGaps ?? []));
+  const gaps = tasks.all.filter(from).flatMap(({ result }) => {
     if (result !== undefined && 'gaps' in result) return result.gaps;
     return result !== undefined && 'excess' in result ? result.excess : [];
   });
@@ -20,17 +20,17 @@ export function openGaps({ works }: Audit, from: (work: Work) => boolean = () =>
 
 /** What a gapfill pass is shown. A run that builds on a complete one does not go over that one's leftovers again. */
 export function unreviewed(audit: Audit): { gaps: OpenGap[]; unread: RunInputs['files'] } {
-  const { ground, works } = audit;
-  const focus = ground.focus && new Set(ground.focus);
+  const { inputs, tasks } = audit;
+  const focus = inputs.focus && new Set(inputs.focus);
   const spokenFor = new Set([
-    ...works.all.flatMap(({ reads }) => reads.map(({ path }) => path)),
-    ...works.of('hunt').flatMap(({ state, failure, task }) => {
+    ...tasks.all.flatMap(({ reads }) => reads.map(({ path }) => path)),
+    ...tasks.of('hunt').flatMap(({ state, failure, task }) => {
       return state === 'pending' || failure?.refused ? task.target_files : [];
     }),
   ]);
   return {
     gaps: openGaps(audit, ({ reused }) => focus === null || !reused),
-    unread: filesInScope(ground).filter(
+    unread: filesInScope(inputs).filter(
       ({ path, lines }) => lines > 0 && !spokenFor.has(path) && (focus?.has(path) ?? true),
     ),
   };

@@ -1,22 +1,22 @@
-// Decides what to ask next, from the works alone. So a run goes on after a crash just as it would have without one.
+// Decides what to ask next, from the tasks alone. So a run goes on after a crash just as it would have without one.
 import { posix } from 'node:path';
 import { cweFamily, digest } from '../fingerprint.ts';
 import { type Stage, STAGES } from '../report/report.ts';
 import { type Audit, filesInScope } from '../runs/run.ts';
-import { type Distinct, type Findings, isConfirmed, readFindings } from './findings.ts';
+import { type Finding, type Findings, isConfirmed, readFindings } from './findings.ts';
 import { unreviewed } from './gaps.ts';
-import { type Claim, newHunt, newWork, type Work } from './work.ts';
+import { type Claim, newHunt, newTask, type StageTask } from './stage-task.ts';
 
 /** Gapfill does not wait for this share of the latest hunts, the slowest. */
 const STRAGGLERS = 0.25;
 /** The most findings in one dedupe or report session. */
 const BATCH = 40;
 
-/** Adds every work that can be asked now, and gives those. */
-export function plan(audit: Audit): { added: Work[]; findings: Findings } {
-  const added: Work[] = [];
-  const add = (works: Work[]): void => {
-    for (const work of works) if (audit.works.add(work)) added.push(work);
+/** Adds every task that can be asked now, and gives those. */
+export function plan(audit: Audit): { added: StageTask[]; findings: Findings } {
+  const added: StageTask[] = [];
+  const add = (tasks: StageTask[]): void => {
+    for (const task of tasks) if (audit.tasks.add(task)) added.push(task);
   };
   add(recon(audit));
   add(hunts(audit));
@@ -31,53 +31,53 @@ export function plan(audit: Audit): { added: Work[]; findings: Findings } {
   return { added, findings };
 }
 
-function recon({ works, ground }: Audit): Work[] {
-  return works.of('recon').length === 0 && filesInScope(ground).length > 0 ? [newWork('recon', '1')] : [];
+function recon({ tasks, inputs }: Audit): StageTask[] {
+  return tasks.of('recon').length === 0 && filesInScope(inputs).length > 0 ? [newTask('recon', '1')] : [];
 }
 
 /** The hunts of a reused plan came along with it, less those whose files are gone. */
-function hunts({ works }: Audit): Work[] {
-  const plans = [...works.of('recon'), ...works.of('gapfill'), ...works.of('feedback')];
+function hunts({ tasks }: Audit): StageTask[] {
+  const plans = [...tasks.of('recon'), ...tasks.of('gapfill'), ...tasks.of('feedback')];
   return plans.flatMap(({ id, reused, result }) =>
     (reused ? [] : (result?.tasks ?? [])).map((task) => newHunt(task, id)),
   );
 }
 
-function gapfill(audit: Audit): Work[] {
-  const { works, ground, run } = audit;
-  const passes = works.of('gapfill').filter(({ reused }) => !reused);
+function gapfill(audit: Audit): StageTask[] {
+  const { tasks, inputs, run } = audit;
+  const passes = tasks.of('gapfill').filter(({ reused }) => !reused);
   const latest = passes.at(-1);
-  if (passes.length >= run.settings.loops.gapfill_iterations || !works.of('recon')[0]?.result) return [];
+  if (passes.length >= run.settings.loops.gapfill_iterations || !tasks.of('recon')[0]?.result) return [];
   // A pass that is running, failed or found nothing is not followed by another.
   if (latest !== undefined && !latest.result?.tasks.length) return [];
   // Feedback comes after this loop, and its hunts do not start it again.
-  if (works.of('feedback').some(({ reused }) => !reused)) return [];
-  const wave = works.of('hunt').filter(({ origin, reused }) => !reused && (!latest || origin === latest.id));
+  if (tasks.of('feedback').some(({ reused }) => !reused)) return [];
+  const wave = tasks.of('hunt').filter(({ origin, reused }) => !reused && (!latest || origin === latest.id));
   if (wave.filter(({ state }) => state === 'pending').length > wave.length * STRAGGLERS) return [];
-  if (ground.focus !== null && Object.values(unreviewed(audit)).every((list) => list.length === 0)) return [];
-  return [newWork('gapfill', String(works.of('gapfill').length + 1))];
+  if (inputs.focus !== null && Object.values(unreviewed(audit)).every((list) => list.length === 0)) return [];
+  return [newTask('gapfill', String(tasks.of('gapfill').length + 1))];
 }
 
 /** An earlier finding is checked once the hunters have had their chance to find it again. */
-function validations(audit: Audit, { distinct }: Findings): Work[] {
-  const fresh = [...distinct.values()].filter(({ claim, inScope }) => inScope && claim.miscited === undefined);
-  const hunted = isIdle(audit, ['recon', 'hunt', 'gapfill']) && audit.works.of('recon')[0]?.state !== 'failed';
-  const missed = audit.ground.earlier.filter(
-    ({ fingerprint, inScope }) => hunted && inScope && !distinct.has(fingerprint),
+function validations(audit: Audit, { byKey }: Findings): StageTask[] {
+  const fresh = [...byKey.values()].filter(({ claim, inScope }) => inScope && claim.miscited === undefined);
+  const hunted = isIdle(audit, ['recon', 'hunt', 'gapfill']) && audit.tasks.of('recon')[0]?.state !== 'failed';
+  const missed = audit.inputs.earlier.filter(
+    ({ fingerprint, inScope }) => hunted && inScope && !byKey.has(fingerprint),
   );
   return [...fresh.map(({ claim }) => claim), ...missed]
-    .filter(({ fingerprint }) => audit.works.find('validate', fingerprint) === undefined)
-    .map(({ fingerprint }) => ({ ...newWork('validate', fingerprint), fingerprint }));
+    .filter(({ fingerprint }) => audit.tasks.find('validate', fingerprint) === undefined)
+    .map(({ fingerprint }) => ({ ...newTask('validate', fingerprint), fingerprint }));
 }
 
 /** A finding with a plausible twin waits for Dedupe. Then one member of a group is traced at a time, until one is reached. */
-function dedupesAndTraces({ works, run }: Audit, { distinct, groups }: Findings): Work[] {
-  const confirmed = [...distinct.values()].filter(isConfirmed).map(({ claim }) => claim);
-  const inDedupe = new Map(works.of('dedupe').flatMap((work) => work.fingerprints.map((key) => [key, work] as const)));
-  const mayAsk = works.pending('dedupe').length < run.settings.stages.dedupe.concurrency;
+function dedupesAndTraces({ tasks, run }: Audit, { byKey, groups }: Findings): StageTask[] {
+  const confirmed = [...byKey.values()].filter(isConfirmed).map(({ claim }) => claim);
+  const inDedupe = new Map(tasks.of('dedupe').flatMap((task) => task.fingerprints.map((key) => [key, task] as const)));
+  const mayAsk = tasks.pending('dedupe').length < run.settings.stages.dedupe.concurrency;
   const batch = new Set<string>();
-  const untraced = ({ claim, trace }: Distinct): boolean => trace === undefined && claim.miscited === undefined;
-  const traces: Work[] = [];
+  const untraced = ({ claim, trace }: Finding): boolean => trace === undefined && claim.miscited === undefined;
+  const traces: StageTask[] = [];
   for (const { members, reached } of groups) {
     const next = members.find(untraced)?.claim;
     if (next === undefined || reached || members.some(({ trace }) => trace?.state === 'pending')) continue;
@@ -85,7 +85,7 @@ function dedupesAndTraces({ works, run }: Audit, { distinct, groups }: Findings)
     const dedupe = inDedupe.get(fingerprint);
     const isTwin = (other: Claim): boolean => other !== next && areTwins(next, other);
     if (dedupe ? dedupe.state !== 'pending' : !confirmed.some(isTwin)) {
-      traces.push({ ...newWork('trace', fingerprint), fingerprint });
+      traces.push({ ...newTask('trace', fingerprint), fingerprint });
     } else if (dedupe === undefined && mayAsk && batch.size < BATCH) {
       for (const twin of [next, ...confirmed.filter(isTwin)].slice(0, BATCH)) batch.add(twin.fingerprint);
     }
@@ -101,13 +101,13 @@ function areTwins(a: Claim, b: Claim): boolean {
 }
 
 /** A pass waits until nothing else can add a reachable finding, so that one pass sees them all. */
-function feedback(audit: Audit, { groups }: Findings): Work[] {
-  const { works, ground, run } = audit;
-  const passes = works.of('feedback').filter(({ reused }) => !reused).length;
+function feedback(audit: Audit, { groups }: Findings): StageTask[] {
+  const { tasks, inputs, run } = audit;
+  const passes = tasks.of('feedback').filter(({ reused }) => !reused).length;
   if (passes >= run.settings.loops.feedback_iterations || !isIdle(audit, BEFORE_REPORT)) return [];
-  const seen = new Set(works.of('feedback').flatMap(({ fingerprints }) => fingerprints));
-  const isOld = ({ claim, earlier }: Distinct): boolean =>
-    seen.has(claim.fingerprint) || (ground.focus !== null && earlier?.reported === true);
+  const seen = new Set(tasks.of('feedback').flatMap(({ fingerprints }) => fingerprints));
+  const isOld = ({ claim, earlier }: Finding): boolean =>
+    seen.has(claim.fingerprint) || (inputs.focus !== null && earlier?.reported === true);
   const unseen = groups.flatMap(({ members, reached }) => (reached && !members.some(isOld) ? [reached] : []));
   return unseen.length === 0
     ? []
@@ -119,21 +119,21 @@ function feedback(audit: Audit, { groups }: Findings): Work[] {
       ];
 }
 
-function reports(audit: Audit, { groups }: Findings): Work[] {
+function reports(audit: Audit, { groups }: Findings): StageTask[] {
   if (!isIdle(audit, BEFORE_REPORT)) return [];
-  const seen = new Set(audit.works.of('report').flatMap(({ fingerprints }) => fingerprints));
+  const seen = new Set(audit.tasks.of('report').flatMap(({ fingerprints }) => fingerprints));
   const unseen = groups.flatMap(({ reached }) => reached?.claim.fingerprint ?? []).filter((key) => !seen.has(key));
   return inBatches(unseen, BATCH).map((fingerprints) => batched('report', fingerprints));
 }
 
 const BEFORE_REPORT = STAGES.filter((stage) => stage !== 'report');
 
-function isIdle({ works }: Audit, stages: Stage[]): boolean {
-  return stages.every((stage) => works.pending(stage).length === 0);
+function isIdle({ tasks }: Audit, stages: Stage[]): boolean {
+  return stages.every((stage) => tasks.pending(stage).length === 0);
 }
 
-function batched(stage: 'dedupe' | 'feedback' | 'report', fingerprints: string[]): Work {
-  return { ...newWork(stage, digest(fingerprints.toSorted(), 12)), fingerprints };
+function batched(stage: 'dedupe' | 'feedback' | 'report', fingerprints: string[]): StageTask {
+  return { ...newTask(stage, digest(fingerprints.toSorted(), 12)), fingerprints };
 }
 
 export function inBatches<T>(items: T[], size: number): T[][] {

@@ -1,21 +1,21 @@
 import type { Outage, SessionEnd } from '../../runners/session.ts';
 import { OutageHold } from '../../jobs/outage-hold.ts';
 import { formatDuration, oneLine } from '../../support/text.ts';
-import type { Work } from './work.ts';
+import type { StageTask } from './stage-task.ts';
 
 /** For a session that died or went silent. A wrong answer has had its repair attempts. */
 const TRIES = 2;
-/** After this many tries against an overloaded provider a work fails, and after this many such works the run stops. */
+/** After this many tries against an overloaded provider a task fails, and after this many such tasks the run stops. */
 const OVERLOADS = 3;
 
 interface Options {
   wait: boolean;
-  stages: Record<Work['stage'], { model: string; max_turns: number }>;
+  stages: Record<StageTask['stage'], { model: string; max_turns: number }>;
   clock: { now(): number };
   onNotice: (text: string) => void;
 }
 
-/** Decides what follows from a session without an answer: another try, a failed work, a wait, or the end of the run. */
+/** Decides what follows from a session without an answer: another try, a failed task, a wait, or the end of the run. */
 export class RetryPolicy {
   /** Once set, nothing more is started. */
   halt: Outage | undefined;
@@ -32,33 +32,33 @@ export class RetryPolicy {
     return this.#gate.holdAt(this.#options.clock.now())?.until;
   }
 
-  judge(work: Work, end: SessionEnd): void {
-    if (work.state === 'done') {
+  judge(task: StageTask, end: SessionEnd): void {
+    if (task.state === 'done') {
       this.#gate.recovered();
       this.#givenUpInARow = 0;
       return;
     }
-    work.attempt++;
-    const reason = this.#reasonToFail(work, end);
+    task.attempt++;
+    const reason = this.#reasonToFail(task, end);
     if (reason === undefined) return;
-    work.state = 'failed';
-    work.failure = { reason: oneLine(reason, 1000), refused: end.kind === 'refused' };
+    task.state = 'failed';
+    task.failure = { reason: oneLine(reason, 1000), refused: end.kind === 'refused' };
   }
 
-  #reasonToFail(work: Work, end: SessionEnd): string | undefined {
+  #reasonToFail(task: StageTask, end: SessionEnd): string | undefined {
     switch (end.kind) {
       case 'budget':
       case 'cancelled':
-        return this.#isLastTry(work, 'stopped', TRIES) ? 'The session was stopped twice.' : undefined;
+        return this.#isLastTry(task, 'stopped', TRIES) ? 'The session was stopped twice.' : undefined;
       case 'outage':
-        return this.#sitOut(work, end.outage);
+        return this.#sitOut(task, end.outage);
       case 'failed':
-        return this.#isLastTry(work, 'died', TRIES) ? end.message : undefined;
+        return this.#isLastTry(task, 'died', TRIES) ? end.message : undefined;
       case 'timeout':
-        return this.#isLastTry(work, 'died', TRIES) ? 'The session went silent.' : undefined;
+        return this.#isLastTry(task, 'died', TRIES) ? 'The session went silent.' : undefined;
       case 'max_turns': {
-        const turns = this.#options.stages[work.stage].max_turns;
-        return `No answer came within ${turns} turns. Raise stages.${work.stage}.max_turns.`;
+        const turns = this.#options.stages[task.stage].max_turns;
+        return `No answer came within ${turns} turns. Raise stages.${task.stage}.max_turns.`;
       }
       case 'refused':
       case 'no_answer':
@@ -68,15 +68,15 @@ export class RetryPolicy {
     }
   }
 
-  #sitOut(work: Work, outage: Outage): string | undefined {
+  #sitOut(task: StageTask, outage: Outage): string | undefined {
     const { wait, clock, stages, onNotice } = this.#options;
     const passes = outage.cause === 'overloaded' || outage.cause === 'usage_limit';
     if (!passes || (outage.cause === 'usage_limit' && !wait)) {
-      const message = `The ${work.stage} stage (model ${stages[work.stage].model}) cannot go on. ${outage.message}`;
+      const message = `The ${task.stage} stage (model ${stages[task.stage].model}) cannot go on. ${outage.message}`;
       this.halt ??= { ...outage, message };
       return undefined;
     }
-    if (!wait && this.#isLastTry(work, 'overloaded', OVERLOADS)) {
+    if (!wait && this.#isLastTry(task, 'overloaded', OVERLOADS)) {
       if (++this.#givenUpInARow >= OVERLOADS) this.halt ??= outage;
       return outage.message;
     }
@@ -91,8 +91,8 @@ export class RetryPolicy {
     return undefined;
   }
 
-  #isLastTry(work: Work, kind: string, limit: number): boolean {
-    const key = `${work.id} ${kind}`;
+  #isLastTry(task: StageTask, kind: string, limit: number): boolean {
+    const key = `${task.id} ${kind}`;
     const tries = (this.#tries.get(key) ?? 0) + 1;
     this.#tries.set(key, tries);
     return tries >= limit;

@@ -11,7 +11,7 @@ import { attempt, jobId, type Journal } from './attempt.ts';
 import type { Findings } from './findings.ts';
 import { plan } from './plan.ts';
 import { RetryPolicy } from './retry-policy.ts';
-import type { Work } from './work.ts';
+import type { StageTask } from './stage-task.ts';
 
 /** When agents or money are short, findings that are under way are finished before more are sought. */
 const DISPATCH_ORDER: Stage[] = ['report', 'trace', 'dedupe', 'validate', 'feedback', 'recon', 'hunt', 'gapfill'];
@@ -44,14 +44,14 @@ export type Stop = { state: 'finished' | 'interrupted' | 'budget' } | { state: '
 
 /** Asks each question as soon as it can be asked, until none is left or the run has to stop. */
 export class Scheduler {
-  readonly running = new Set<Work>();
+  readonly running = new Set<StageTask>();
   readonly #options: SchedulerOptions;
   readonly #retries: RetryPolicy;
   readonly #abort = new AbortController();
   readonly #sessions = new Map<Stage, Omit<SessionSpec, 'prompt'>>();
   /** When each stage may fan out. */
   readonly #cachedAt = new Map<Stage, number>();
-  #findings: Findings = { distinct: new Map(), groups: [] };
+  #findings: Findings = { byKey: new Map(), groups: [] };
   #stale = true;
   #failure: { error: unknown } | undefined;
   #wake = (): void => {};
@@ -77,7 +77,7 @@ export class Scheduler {
     }
     signal.removeEventListener('abort', interrupt);
     if (this.#failure) throw this.#failure.error;
-    if (audit.works.all.every(({ state }) => state !== 'pending')) return { state: 'finished' };
+    if (audit.tasks.all.every(({ state }) => state !== 'pending')) return { state: 'finished' };
     if (signal.aborted) return { state: 'interrupted' };
     const { halt } = this.#retries;
     return halt ? { state: 'outage', outage: halt } : { state: 'budget' };
@@ -104,9 +104,9 @@ export class Scheduler {
     if (this.#abort.signal.aborted || this.#retries.halt || ledger.exhausted) return Infinity;
     let wakeAt = Infinity;
     for (const stage of DISPATCH_ORDER) {
-      const waiting = audit.works.pending(stage).filter((work) => !this.running.has(work));
-      let busy = [...this.running].filter((work) => work.stage === stage).length;
-      for (const work of waiting.sort((a, b) => urgency(a) - urgency(b))) {
+      const waiting = audit.tasks.pending(stage).filter((task) => !this.running.has(task));
+      let busy = [...this.running].filter((task) => task.stage === stage).length;
+      for (const task of waiting.sort((a, b) => urgency(a) - urgency(b))) {
         const heldUntil = this.#retries.heldUntil();
         if (heldUntil !== undefined) return heldUntil;
         if (busy >= stages[stage].concurrency) break;
@@ -120,8 +120,8 @@ export class Scheduler {
           this.#cachedAt.set(stage, clock.now() + CACHE_WAIT_MS);
         }
         busy++;
-        this.running.add(work);
-        void this.#work(work);
+        this.running.add(task);
+        void this.#task(task);
       }
     }
     return wakeAt;
@@ -131,11 +131,11 @@ export class Scheduler {
   #affords(stage: Stage): boolean {
     const { audit, ledger } = this.#options;
     if (stage !== 'hunt' || ledger.limitUsd === 0 || this.running.size === 0) return ledger.admits(stage);
-    const hunts = [...this.running].filter((work) => work.stage === 'hunt').length + 1;
-    const validations = audit.works.pending('validate');
-    const queued = [...validations, ...audit.works.pending('trace')].filter((work) => !this.running.has(work));
+    const hunts = [...this.running].filter((task) => task.stage === 'hunt').length + 1;
+    const validations = audit.tasks.pending('validate');
+    const queued = [...validations, ...audit.tasks.pending('trace')].filter((task) => !this.running.has(task));
     const owed = [
-      ...queued.map((work) => work.stage),
+      ...queued.map((task) => task.stage),
       ...Array<Stage>(hunts).fill('validate'),
       ...Array<Stage>(hunts + validations.length).fill('trace'),
     ];
@@ -145,40 +145,40 @@ export class Scheduler {
     return admitted;
   }
 
-  async #work(work: Work): Promise<void> {
+  async #task(task: StageTask): Promise<void> {
     const { audit, source, executor, journal, ledger } = this.#options;
-    const reservation = ledger.open(work.stage);
-    const id = jobId({ audit }, work);
+    const reservation = ledger.open(task.stage);
+    const id = jobId({ audit }, task);
     let end: SessionEnd | undefined;
     try {
-      end = await attempt(work, {
+      end = await attempt(task, {
         audit,
         source,
         executor,
         journal,
         reservation,
         findings: this.#findings,
-        session: this.#sessionOf(work.stage),
+        session: this.#sessionOf(task.stage),
         signal: this.#abort.signal,
-        onReply: () => this.#noteReply(work.stage),
+        onReply: () => this.#noteReply(task.stage),
         onAnswer: () => this.#replan(),
         onError: (error) => this.#cancel({ error }),
       });
-      this.#retries.judge(work, end);
-      if (work.state !== 'done') journal.save([work]);
+      this.#retries.judge(task, end);
+      if (task.state !== 'done') journal.save([task]);
       executor.forget(id);
     } catch (error) {
       this.#cancel({ error });
     }
     reservation.close(end?.kind === 'finished');
-    this.running.delete(work);
-    if (work.state === 'done') this.#wake();
+    this.running.delete(task);
+    if (task.state === 'done') this.#wake();
     else this.#replan();
   }
 
   #sessionOf(stage: Stage): Omit<SessionSpec, 'prompt'> {
     const { audit, stages } = this.#options;
-    const recon = stage === 'recon' ? undefined : audit.works.of('recon')[0]?.result;
+    const recon = stage === 'recon' ? undefined : audit.tasks.of('recon')[0]?.result;
     const session = this.#sessions.get(stage) ?? stageSession(stage, stages[stage], { ...audit.run, recon });
     this.#sessions.set(stage, session);
     return session;
@@ -202,6 +202,6 @@ export class Scheduler {
   }
 }
 
-function urgency(work: Work): number {
-  return work.stage === 'hunt' ? work.task.priority : 0;
+function urgency(task: StageTask): number {
+  return task.stage === 'hunt' ? task.task.priority : 0;
 }

@@ -1,13 +1,13 @@
 import { countOf } from '../../support/text.ts';
-import { type Distinct, isConfirmed, isUnreachable, rank, worstSeverity } from '../pipeline/findings.ts';
-import type { Claim } from '../pipeline/work.ts';
+import { type Finding, isConfirmed, isUnreachable, rank, worstSeverity } from '../pipeline/findings.ts';
+import type { Claim } from '../pipeline/stage-task.ts';
 import { type Audit, filesInScope } from '../runs/run.ts';
 import { compare, isGone } from './comparison.ts';
 import { buildCoverage } from './coverage.ts';
-import { type Entry, readEntries } from './entries.ts';
+import { type ReportEntry, readEntries } from './entries.ts';
 import {
   type AuditReport,
-  type Finding,
+  type ListedFinding,
   type Funnel,
   SEVERITIES,
   type Severity,
@@ -25,7 +25,7 @@ const STOPPED = {
 
 /** Builds the report from what is stored, in whatever state the run is. */
 export function buildReport(audit: Audit): AuditReport {
-  const { run, ground, works } = audit;
+  const { run, inputs, tasks } = audit;
   const all = readEntries(audit);
   const entries = all.flatMap(withoutResolved);
   const { findings, unverified, dismissed } = listsOf(audit, entries);
@@ -45,7 +45,7 @@ export function buildReport(audit: Audit): AuditReport {
           incremental: run.incremental,
           base: run.base.ref,
           merge_base: run.base.mergeBase,
-          changed_files: filesInScope(ground).map(({ path }) => path),
+          changed_files: filesInScope(inputs).map(({ path }) => path),
         }
       : { kind: 'full', incremental: run.incremental },
     state: run.state,
@@ -57,7 +57,7 @@ export function buildReport(audit: Audit): AuditReport {
     summary: {
       total: findings.length,
       by_severity: Object.fromEntries(counts) as Record<Severity, number>,
-      text: works.of('report').findLast(({ result }) => result)?.result?.summary ?? null,
+      text: tasks.of('report').findLast(({ result }) => result)?.result?.summary ?? null,
     },
     funnel: funnelOf(entries),
     findings,
@@ -68,10 +68,10 @@ export function buildReport(audit: Audit): AuditReport {
   };
 }
 
-export function stageTotals({ run, works }: Audit): StageTotals[] {
+export function stageTotals({ run, tasks }: Audit): StageTotals[] {
   return STAGES.map((stage) => {
-    const ofStage = works.of(stage);
-    const count = (state: string): number => ofStage.filter((work) => work.state === state).length;
+    const ofStage = tasks.of(stage);
+    const count = (state: string): number => ofStage.filter((task) => task.state === state).length;
     return {
       stage,
       model: run.models[stage],
@@ -85,17 +85,17 @@ export function stageTotals({ run, works }: Audit): StageTotals[] {
 }
 
 /** An earlier finding that nobody raised again and that is gone is listed as resolved, and nowhere else. */
-function withoutResolved(entry: Entry): Entry[] {
+function withoutResolved(entry: ReportEntry): ReportEntry[] {
   if (!isGone(entry)) return [entry];
   const members = entry.members.filter(({ rechecked, earlier }) => !(rechecked && earlier?.reported));
   const lead = members.includes(entry.lead) ? entry.lead : members[0];
   return lead === undefined ? [] : [{ ...entry, lead, members }];
 }
 
-function listsOf({ works }: Audit, entries: Entry[]): Pick<AuditReport, Entry['list']> {
-  const advice = works.of('report').flatMap(({ result }) => result?.recommendations ?? []);
+function listsOf({ tasks }: Audit, entries: ReportEntry[]): Pick<AuditReport, ReportEntry['list']> {
+  const advice = tasks.of('report').flatMap(({ result }) => result?.recommendations ?? []);
   const adviceFor = new Map(advice.map(({ fingerprint, text }) => [fingerprint, text]));
-  const lists: Pick<AuditReport, Entry['list']> = { findings: [], unverified: [], dismissed: [] };
+  const lists: Pick<AuditReport, ReportEntry['list']> = { findings: [], unverified: [], dismissed: [] };
   for (const entry of entries) {
     const finding = toFinding(entry);
     const { trace, fingerprint } = finding;
@@ -107,9 +107,9 @@ function listsOf({ works }: Audit, entries: Entry[]): Pick<AuditReport, Entry['l
   return lists;
 }
 
-function toFinding({ list, lead, members, rootCause }: Entry): Finding {
+function toFinding({ list, lead, members, rootCause }: ReportEntry): ListedFinding {
   const { claim, validate, trace } = lead;
-  const wasKnown = ({ earlier }: Distinct): boolean =>
+  const wasKnown = ({ earlier }: Finding): boolean =>
     earlier?.compared === true && (earlier.reported || list !== 'findings');
   const others = members.flatMap((member) => [member.claim, ...member.repeats]).filter((other) => other !== claim);
   return {
@@ -131,7 +131,7 @@ function toVariant({ finding_id, fingerprint, title, severity, cwe, file, line_s
   return { finding_id, fingerprint, title, severity, cwe, file, line_start, line_end };
 }
 
-function bySeverityAndPlace(a: Finding, b: Finding): number {
+function bySeverityAndPlace(a: ListedFinding, b: ListedFinding): number {
   return (
     rank(a.severity) - rank(b.severity) ||
     Number(a.file > b.file) - Number(a.file < b.file) ||
@@ -139,7 +139,7 @@ function bySeverityAndPlace(a: Finding, b: Finding): number {
   );
 }
 
-function funnelOf(entries: Entry[]): Funnel {
+function funnelOf(entries: ReportEntry[]): Funnel {
   const distinct = entries.flatMap(({ members }) => members);
   return {
     raw: distinct.reduce((sum, { repeats }) => sum + 1 + repeats.length, 0),
@@ -151,16 +151,16 @@ function funnelOf(entries: Entry[]): Funnel {
 }
 
 /** These go to logs that may be public, so they hold counts and nothing about a finding. */
-function incompleteReasons({ run, ground, works }: Audit): string[] {
+function incompleteReasons({ run, inputs, tasks }: Audit): string[] {
   const reasons = run.state === 'finished' ? [] : [run.stopReason ?? STOPPED[run.state]];
   for (const stage of STAGES) {
-    const failures = works.of(stage).flatMap(({ failure }) => failure ?? []);
+    const failures = tasks.of(stage).flatMap(({ failure }) => failure ?? []);
     const refused = failures.filter((failure) => failure.refused).length;
     if (refused > 0) reasons.push(`The provider refused ${countOf(refused, `${stage} task`)}.`);
     if (failures.length > refused) reasons.push(`${countOf(failures.length - refused, `${stage} task`)} failed.`);
   }
-  const hunted = works.of('hunt').some(({ state }) => state === 'done');
-  return hunted || filesInScope(ground).length === 0 ? reasons : [...reasons, 'No hunt has finished.'];
+  const hunted = tasks.of('hunt').some(({ state }) => state === 'done');
+  return hunted || filesInScope(inputs).length === 0 ? reasons : [...reasons, 'No hunt has finished.'];
 }
 
 function rounded(usd: number): number {

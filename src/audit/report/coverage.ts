@@ -1,25 +1,25 @@
 import { openGaps } from '../pipeline/gaps.ts';
-import type { Read, Work } from '../pipeline/work.ts';
+import type { Read, StageTask } from '../pipeline/stage-task.ts';
 import { type Audit, filesInScope } from '../runs/run.ts';
 import { areaOf } from '../stages/tasks.ts';
-import type { Entry } from './entries.ts';
+import type { ReportEntry } from './entries.ts';
 import type { Coverage } from './report.ts';
 
-export function buildCoverage(audit: Audit, entries: Entry[]): Coverage {
-  const { ground, works } = audit;
+export function buildCoverage(audit: Audit, entries: ReportEntry[]): Coverage {
+  const { inputs, tasks } = audit;
   const readsOf = new Map<string, Read[]>();
-  for (const read of works.all.flatMap(({ reads }) => reads)) {
+  for (const read of tasks.all.flatMap(({ reads }) => reads)) {
     readsOf
       .set(read.path, readsOf.get(read.path) ?? [])
       .get(read.path)
       ?.push(read);
   }
-  const files = filesInScope(ground).map(({ path, lines }) => ({
+  const files = filesInScope(inputs).map(({ path, lines }) => ({
     path,
     lines,
     lines_read: distinctLines(readsOf.get(path)),
   }));
-  const unfinished = works.of('hunt').flatMap(({ state, failure, task }) => {
+  const unfinished = tasks.of('hunt').flatMap(({ state, failure, task }) => {
     if (state === 'done') return [];
     const what = failure?.refused ? 'was refused by the provider' : failure ? 'failed' : 'has not finished';
     return [{ area: areaOf(task), reason: `The hunt for ${task.attack_class} ${what}.` }];
@@ -31,10 +31,10 @@ export function buildCoverage(audit: Audit, entries: Entry[]): Coverage {
     files_total: files.length,
     files_read: files.filter(({ path }) => readsOf.has(path)).length,
     files,
-    left_out: ground.leftOut,
+    left_out: inputs.leftOut,
     gaps: [...unfinished, ...openGaps(audit).map(({ area, reason }) => ({ area, reason }))],
-    failed_tasks: works.all.flatMap((work) =>
-      work.failure ? [{ stage: work.stage, task_id: work.id, subject: subjectOf(work, titles), ...work.failure }] : [],
+    failed_tasks: tasks.all.flatMap((task) =>
+      task.failure ? [{ stage: task.stage, task_id: task.id, subject: subjectOf(task, titles), ...task.failure }] : [],
     ),
   };
 }
@@ -49,8 +49,8 @@ function distinctLines(reads: Read[] = []): number {
   return count;
 }
 
-function subjectOf(work: Work, titles: Map<string, string>): string {
-  if (work.stage === 'hunt') return `${work.task.attack_class} in ${areaOf(work.task)}`;
-  if ('fingerprint' in work) return titles.get(work.fingerprint) ?? work.fingerprint;
-  return 'fingerprints' in work ? `${work.fingerprints.length} of the findings` : 'the whole scope';
+function subjectOf(task: StageTask, titles: Map<string, string>): string {
+  if (task.stage === 'hunt') return `${task.task.attack_class} in ${areaOf(task.task)}`;
+  if ('fingerprint' in task) return titles.get(task.fingerprint) ?? task.fingerprint;
+  return 'fingerprints' in task ? `${task.fingerprints.length} of the findings` : 'the whole scope';
 }

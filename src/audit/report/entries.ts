@@ -1,5 +1,5 @@
-import { type Distinct, type Group, isConfirmed, isUnreachable, readFindings } from '../pipeline/findings.ts';
-import type { Work } from '../pipeline/work.ts';
+import { type Finding, type FindingGroup, isConfirmed, isUnreachable, readFindings } from '../pipeline/findings.ts';
+import type { StageTask } from '../pipeline/stage-task.ts';
 import type { Audit } from '../runs/run.ts';
 import type { AuditReport } from './report.ts';
 
@@ -9,19 +9,19 @@ type Outcome =
   | { list: 'dismissed'; cause: AuditReport['dismissed'][number]['cause']; reason: string };
 
 /** One item of the report: its lead, and all that was merged with it. */
-export type Entry = Outcome & { lead: Distinct; members: Distinct[]; rootCause?: string };
+export type ReportEntry = Outcome & { lead: Finding; members: Finding[]; rootCause?: string };
 
 /** Puts every finding of a run in exactly one entry. */
-export function readEntries(audit: Audit): Entry[] {
-  const { distinct, groups } = readFindings(audit);
-  const unconfirmed = [...distinct.values()].filter((finding) => !isConfirmed(finding));
+export function readEntries(audit: Audit): ReportEntry[] {
+  const { byKey, groups } = readFindings(audit);
+  const unconfirmed = [...byKey.values()].filter((finding) => !isConfirmed(finding));
   return [...groups.map(groupEntry), ...unconfirmed.map((lead) => ({ ...outcomeOf(lead), lead, members: [lead] }))];
 }
 
-function groupEntry({ members, rootCause, reached }: Group): Entry {
+function groupEntry({ members, rootCause, reached }: FindingGroup): ReportEntry {
   if (reached) return { list: 'findings', lead: reached, members, rootCause };
   const open = members.filter((member) => !isUnreachable(member));
-  const lead = (open.find(({ trace }) => trace) ?? open[0] ?? members[0]) as Distinct;
+  const lead = (open.find(({ trace }) => trace) ?? open[0] ?? members[0]) as Finding;
   const reason = lead.trace?.result?.rationale;
   const outcome: Outcome = reason
     ? { list: 'dismissed', cause: 'unreachable', reason }
@@ -29,7 +29,7 @@ function groupEntry({ members, rootCause, reached }: Group): Entry {
   return { ...outcome, lead, members, rootCause };
 }
 
-function outcomeOf({ claim, inScope, validate }: Distinct): Outcome {
+function outcomeOf({ claim, inScope, validate }: Finding): Outcome {
   if (claim.miscited !== undefined) return { list: 'unverified', cause: 'citation', reason: claim.miscited };
   if (!inScope) return { list: 'dismissed', cause: 'out_of_scope', reason: 'The change does not touch this file.' };
   if (validate?.result === undefined) return unchecked('Validate', validate);
@@ -39,8 +39,8 @@ function outcomeOf({ claim, inScope, validate }: Distinct): Outcome {
     : { list: 'unverified', cause: 'undecided', reason };
 }
 
-function unchecked(stage: string, work: Work | undefined): Outcome {
-  return work?.failure
-    ? { list: 'unverified', cause: 'failed', reason: `${stage} failed: ${work.failure.reason}` }
+function unchecked(stage: string, task: StageTask | undefined): Outcome {
+  return task?.failure
+    ? { list: 'unverified', cause: 'failed', reason: `${stage} failed: ${task.failure.reason}` }
     : { list: 'unverified', cause: 'pending', reason: `${stage} has not answered yet.` };
 }

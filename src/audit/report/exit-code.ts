@@ -1,9 +1,9 @@
 import { EXIT } from '../../support/errors.ts';
 import { rank } from '../pipeline/findings.ts';
-import type { AuditReport, Finding, Severity } from './report.ts';
+import type { AuditReport, ListedFinding, Severity } from './report.ts';
 
 /** The findings of a list that `--fail-on` is about. Only a baseline excuses one: an earlier run does not. */
-export function gated(report: AuditReport, list: Finding[], failOn: Severity | null): Finding[] {
+export function gated(report: AuditReport, list: ListedFinding[], failOn: Severity | null): ListedFinding[] {
   const baselined = report.comparison?.against.kind === 'baseline';
   return list.filter(
     ({ severity, status }) => failOn && rank(severity) <= rank(failOn) && !(baselined && status === 'persisting'),

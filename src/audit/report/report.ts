@@ -20,7 +20,7 @@ export interface AuditReport {
    * plain folder. `dirty` says that the snapshot held uncommitted work.
    */
   target: { repo_path: string; subfolder: string; commit: string | null; dirty: boolean };
-  scope: Scope;
+  scope: AuditScope;
   state: RunState;
   /** False when any work failed or is still to do; `incomplete_reasons` then says why, in sentences. */
   complete: boolean;
@@ -46,7 +46,7 @@ export interface AuditReport {
 export type RunState = 'running' | 'finished' | 'interrupted' | 'budget' | 'outage';
 
 /** With `--base`, only `changed_files` were reviewed, and the rest of the tree was context. */
-export type Scope =
+export type AuditScope =
   | { kind: 'full'; incremental: boolean }
   | { kind: 'diff'; incremental: boolean; base: string; merge_base: string; changed_files: string[] };
 
@@ -95,7 +95,7 @@ export interface Variant extends Location {
   cwe: string;
 }
 
-export interface Finding extends Variant {
+export interface ListedFinding extends Variant {
   description: string;
   /** The hunter's quote of the cited lines. */
   evidence: string;
@@ -118,13 +118,13 @@ export interface Trace {
   call_chain: { file: string; line: number; function: string }[];
 }
 
-export interface ReportedFinding extends Finding {
+export interface ReportedFinding extends ListedFinding {
   trace: Trace;
   /** Null when the Report stage did not run. */
   recommendation: string | null;
 }
 
-export interface SetAsideFinding<Cause extends string = string> extends Finding {
+export interface SetAsideFinding<Cause extends string = string> extends ListedFinding {
   cause: Cause;
   /** For a person: the validator's or tracer's words, or what failed. */
   reason: string;

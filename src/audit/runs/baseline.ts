@@ -3,20 +3,18 @@ import * as z from 'zod';
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { readUserFile } from '../../support/files.ts';
 import { anchorSchema } from '../fingerprint.ts';
-import { rawFinding } from '../stages/answers.ts';
-import { type Known, openFindings } from './earlier.ts';
+import { rawClaim } from '../stages/answers.ts';
+import { type OpenClaim, openFindings } from './earlier.ts';
 import type { Audit } from './run.ts';
 
 const FORMAT_VERSION = 1;
 
-const entrySchema = rawFinding
-  .pick({ file: true, line_start: true, line_end: true, cwe: true, severity: true })
-  .extend({
-    fingerprint: z.string().regex(/^[0-9a-f]{16}$/),
-    standing: z.enum(['reported', 'undecided']),
-    variant_of: z.string().optional(),
-    anchor: anchorSchema,
-  });
+const entrySchema = rawClaim.pick({ file: true, line_start: true, line_end: true, cwe: true, severity: true }).extend({
+  fingerprint: z.string().regex(/^[0-9a-f]{16}$/),
+  standing: z.enum(['reported', 'undecided']),
+  variant_of: z.string().optional(),
+  anchor: anchorSchema,
+});
 const baselineSchema = z.object({ baseline_version: z.literal(FORMAT_VERSION), findings: z.array(entrySchema) });
 
 /** One finding a line, in a fixed order, so that a change reads well in a diff. */
@@ -29,7 +27,7 @@ export function renderBaseline(audit: Audit): { text: string; count: number } {
   return { text, count: lines.length };
 }
 
-export function readBaseline(path: string): Known[] {
+export function readBaseline(path: string): OpenClaim[] {
   const refuse = (problem: string): UsageError =>
     new UsageError(`--baseline ${path}: ${problem}. Write one with \`atari audit baseline --out FILE\`.`);
   const text = readUserFile(path, 'baseline');

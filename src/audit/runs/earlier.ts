@@ -1,21 +1,21 @@
 // What one run hands to the next.
 import { relocate } from '../fingerprint.ts';
 import { isUnreachable } from '../pipeline/findings.ts';
-import { citedText, type Claim } from '../pipeline/work.ts';
+import { citedText, type Claim } from '../pipeline/stage-task.ts';
 import { readEntries } from '../report/entries.ts';
 import type { Source } from '../source.ts';
-import { placeAt } from '../stages/claims.ts';
-import type { Audit, Earlier, RunInputs } from './run.ts';
+import { pin } from '../stages/claims.ts';
+import type { Audit, EarlierClaim, RunInputs } from './run.ts';
 
-export interface Known {
+export interface OpenClaim {
   claim: Claim;
   standing: 'reported' | 'unreachable' | 'undecided';
 }
 
 /** The findings that are open after a run. One that was reported stays so until a verdict says that it is gone. */
-export function openFindings(audit: Audit): Known[] {
-  const open = new Map<string, Known>();
-  for (const claim of audit.ground.earlier) {
+export function openFindings(audit: Audit): OpenClaim[] {
+  const open = new Map<string, OpenClaim>();
+  for (const claim of audit.inputs.earlier) {
     open.set(claim.fingerprint, { claim, standing: claim.reported ? 'reported' : 'unreachable' });
   }
   for (const entry of readEntries(audit)) {
@@ -35,22 +35,22 @@ export function openFindings(audit: Audit): Known[] {
 
 /** Finds the earlier findings in a new snapshot. With a baseline, only those in it are compared with. */
 export function placeEarlier(
-  { previous, baseline }: { previous: Known[]; baseline?: Known[] },
-  ground: Omit<RunInputs, 'earlier' | 'focus'>,
+  { previous, baseline }: { previous: OpenClaim[]; baseline?: OpenClaim[] },
+  inputs: Omit<RunInputs, 'earlier' | 'focus'>,
   source: Source,
-): Earlier[] {
-  const byFingerprint = (known: Known[]): Map<string, Known> =>
+): EarlierClaim[] {
+  const byFingerprint = (known: OpenClaim[]): Map<string, OpenClaim> =>
     new Map(known.map((one) => [one.claim.fingerprint, one]));
   const [inPrevious, inBaseline] = [byFingerprint(previous), byFingerprint(baseline ?? [])];
-  const reviewed = ground.changes && new Set([...ground.changes.map(({ path }) => path), ...ground.deleted]);
-  const leftOut = new Set(ground.leftOut.map(({ path }) => path));
+  const reviewed = inputs.changes && new Set([...inputs.changes.map(({ path }) => path), ...inputs.deleted]);
+  const leftOut = new Set(inputs.leftOut.map(({ path }) => path));
   return [...new Map([...inPrevious, ...inBaseline])].map(([fingerprint, { claim: compared, standing }]) => {
     // A baseline holds no model text, which the store may still have.
     const claim = inPrevious.get(fingerprint)?.claim ?? compared;
     const find = (old: Claim): ReturnType<typeof relocate> =>
       old.anchor ? relocate(source, old, old.anchor) : undefined;
     const location = find(compared) ?? find(claim);
-    const place = location && placeAt(source, location);
+    const place = location && pin(source, location);
     const { file } = place ?? claim;
     return {
       ...claim,

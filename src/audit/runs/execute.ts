@@ -5,7 +5,7 @@ import { openExecutor } from '../../remote/open-executor.ts';
 import type { Outage } from '../../runners/session.ts';
 import { formatUsd } from '../../support/text.ts';
 import { type Clock, Scheduler, type Stop } from '../pipeline/scheduler.ts';
-import type { Work } from '../pipeline/work.ts';
+import type { StageTask } from '../pipeline/stage-task.ts';
 import { buildReport } from '../report/build.ts';
 import type { AuditReport } from '../report/report.ts';
 import { Source } from '../source.ts';
@@ -30,7 +30,7 @@ export interface ExecuteOptions extends Pick<RunOptions, 'maxConcurrency' | 'max
   signal: AbortSignal;
   onNotice: (text: string) => void;
   /** Called as the first sessions start, with a set that always holds the running ones. Disposed after the last. */
-  watch: (running: ReadonlySet<Work>) => Disposable;
+  watch: (running: ReadonlySet<StageTask>) => Disposable;
 }
 
 export interface RunOutcome {
@@ -53,7 +53,7 @@ export async function executeRun(opened: OpenRun, options: ExecuteOptions): Prom
 
 async function schedule({ store, audit, stages, login }: OpenRun, options: ExecuteOptions): Promise<Stop> {
   const { config, signal, onNotice } = options;
-  const { run, ground, works } = audit;
+  const { run, inputs, tasks } = audit;
   const executor = await openExecutor({
     config,
     login: async () => login ?? auditLogin(run.repo, options.allowApiKey),
@@ -62,10 +62,10 @@ async function schedule({ store, audit, stages, login }: OpenRun, options: Execu
     notice: onNotice,
   });
   try {
-    const spent = works.all.reduce((sum, { costUsd }) => sum + costUsd, 0);
+    const spent = tasks.all.reduce((sum, { costUsd }) => sum + costUsd, 0);
     const scheduler = new Scheduler({
       audit,
-      source: new Source(snapshotFolder(store, run.id), ground.files),
+      source: new Source(snapshotFolder(store, run.id), inputs.files),
       stages,
       maxConcurrency: options.maxConcurrency ?? Infinity,
       wait: options.wait ?? false,

@@ -1,4 +1,4 @@
-import { newHunt, type Work, type WorkOf, Works } from '../pipeline/work.ts';
+import { newHunt, type StageTask, type StageTaskOf, StageTasks } from '../pipeline/stage-task.ts';
 import { buildReport } from '../report/build.ts';
 import { type Source, withFolders } from '../source.ts';
 import { confine, sweepTasks } from '../stages/tasks.ts';
@@ -9,40 +9,40 @@ import { type Audit, filesInScope } from './run.ts';
 const SMALL_CHANGE = 20;
 
 export interface Reuse {
-  works: Works;
+  tasks: StageTasks;
   focus: string[] | null;
 }
 
 /**
- * Starts a run from an earlier one's works. An answer stands while the files that it was about, and those that its
+ * Starts a run from an earlier one's tasks. An answer stands while the files that it was about, and those that its
  * agent read, are unchanged. Reachability can turn on any file, so a trace stands only if nothing has changed.
  * Undefined when so much has changed that a full run is better.
  */
-export function reuseWorks(old: Audit, audit: Omit<Audit, 'works'>, source: Source): Reuse | undefined {
-  const oldHashes = new Map(old.ground.files.map(({ path, hash }) => [path, hash]));
-  const edited = audit.ground.files.filter(({ path, hash }) => oldHashes.get(path) !== hash).map(({ path }) => path);
+export function reuseTasks(old: Audit, audit: Omit<Audit, 'tasks'>, source: Source): Reuse | undefined {
+  const oldHashes = new Map(old.inputs.files.map(({ path, hash }) => [path, hash]));
+  const edited = audit.inputs.files.filter(({ path, hash }) => oldHashes.get(path) !== hash).map(({ path }) => path);
   const deleted = [...oldHashes.keys()].filter((path) => source.file(path) === undefined);
   const changed = withFolders([...edited, ...deleted]);
-  if (edited.length > Math.max(SMALL_CHANGE, audit.ground.files.length / 2)) return undefined;
+  if (edited.length > Math.max(SMALL_CHANGE, audit.inputs.files.length / 2)) return undefined;
 
-  const { distinct } = readFindings(old);
-  const fileOf = (fingerprint: string): string => distinct.get(fingerprint)?.claim.file ?? '.';
-  const dependencies = (work: Work): string[] => {
-    const read = work.reads.map(({ path }) => path);
-    switch (work.stage) {
+  const { byKey } = readFindings(old);
+  const fileOf = (fingerprint: string): string => byKey.get(fingerprint)?.claim.file ?? '.';
+  const dependencies = (task: StageTask): string[] => {
+    const read = task.reads.map(({ path }) => path);
+    switch (task.stage) {
       case 'hunt': {
-        const targets = work.task.target_files.length > 0 ? work.task.target_files : ['.'];
-        return [...read, ...targets, ...(work.result?.claims ?? []).map(({ file }) => file)];
+        const targets = task.task.target_files.length > 0 ? task.task.target_files : ['.'];
+        return [...read, ...targets, ...(task.result?.claims ?? []).map(({ file }) => file)];
       }
       case 'validate': {
         // A finding whose code had changed was looked for in the whole tree.
-        const finding = distinct.get(work.fingerprint);
+        const finding = byKey.get(task.fingerprint);
         return finding?.rechecked && finding.earlier?.stale
           ? ['.']
-          : [...read, ...work.searched, fileOf(work.fingerprint)];
+          : [...read, ...task.searched, fileOf(task.fingerprint)];
       }
       case 'dedupe':
-        return [...read, ...work.fingerprints.map(fileOf)];
+        return [...read, ...task.fingerprints.map(fileOf)];
       case 'trace':
       case 'report':
         return ['.'];
@@ -51,27 +51,27 @@ export function reuseWorks(old: Audit, audit: Omit<Audit, 'works'>, source: Sour
     }
   };
 
-  const works = new Works();
-  for (const work of old.works.all) {
-    if (work.state === 'done' && !dependencies(work).some((path) => changed.has(path))) {
-      const reads = work.reads.filter(({ path }) => !changed.has(path));
-      works.add({ ...work, reused: true, costUsd: 0, reads });
-    } else if (work.stage === 'hunt') {
-      const task = confine(work.task, audit, source);
-      const sweep = work.state === 'done' ? [] : work.sweep.filter((path) => source.file(path));
-      if (task !== undefined) works.add({ ...newHunt(task, work.origin), sweep });
+  const tasks = new StageTasks();
+  for (const task of old.tasks.all) {
+    if (task.state === 'done' && !dependencies(task).some((path) => changed.has(path))) {
+      const reads = task.reads.filter(({ path }) => !changed.has(path));
+      tasks.add({ ...task, reused: true, costUsd: 0, reads });
+    } else if (task.stage === 'hunt') {
+      const confined = confine(task.task, audit, source);
+      const sweep = task.state === 'done' ? [] : task.sweep.filter((path) => source.file(path));
+      if (confined !== undefined) tasks.add({ ...newHunt(confined, task.origin), sweep });
     }
   }
 
-  const focus = filesInScope(audit.ground).flatMap(({ path }) => (changed.has(path) ? path : []));
-  const sweeps = sweepTasks(focus.filter((path) => !assignSweep(path, works.pending('hunt'))));
+  const focus = filesInScope(audit.inputs).flatMap(({ path }) => (changed.has(path) ? path : []));
+  const sweeps = sweepTasks(focus.filter((path) => !assignSweep(path, tasks.pending('hunt'))));
   if (sweeps.length > audit.run.maxReconTasks) return undefined;
-  for (const task of sweeps) works.add(newHunt(task, 'changes'));
-  return { works, focus: buildReport(old).complete ? focus : null };
+  for (const task of sweeps) tasks.add(newHunt(task, 'changes'));
+  return { tasks, focus: buildReport(old).complete ? focus : null };
 }
 
 /** A change can bring in a class of bug that the old plan had no reason to look for. */
-function assignSweep(path: string, hunts: WorkOf<'hunt'>[]): boolean {
+function assignSweep(path: string, hunts: StageTaskOf<'hunt'>[]): boolean {
   const hunt = hunts.find(({ task }) => task.target_files.includes(path));
   if (hunt !== undefined && !hunt.sweep.includes(path)) hunt.sweep.push(path);
   return hunt !== undefined;

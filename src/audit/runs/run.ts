@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { claimSchema, type Works } from '../pipeline/work.ts';
+import { claimSchema, type StageTasks } from '../pipeline/stage-task.ts';
 import { SEVERITIES, STAGES } from '../report/report.ts';
 import { settingsSchema } from '../stages/settings.ts';
 
@@ -48,10 +48,10 @@ const earlierSchema = claimSchema.extend({
   fileChanged: z.boolean(),
   inScope: z.boolean(),
 });
-export type Earlier = z.infer<typeof earlierSchema>;
+export type EarlierClaim = z.infer<typeof earlierSchema>;
 
 /** What is fixed when a run starts, and is too large to write again with each change of state. */
-export const groundSchema = z.object({
+export const inputsSchema = z.object({
   files: z.array(z.object({ path: z.string(), hash: z.string(), lines: z.int() })),
   leftOut: z.array(
     z.object({ path: z.string(), reason: z.enum(['binary', 'too_large', 'link', 'special', 'unreadable', 'name']) }),
@@ -63,12 +63,12 @@ export const groundSchema = z.object({
   focus: z.array(z.string()).nullable(),
   earlier: z.array(earlierSchema),
 });
-export type RunInputs = z.infer<typeof groundSchema>;
+export type RunInputs = z.infer<typeof inputsSchema>;
 
 export interface Audit {
   run: Run;
-  ground: RunInputs;
-  works: Works;
+  inputs: RunInputs;
+  tasks: StageTasks;
 }
 
 /** The files under review. */

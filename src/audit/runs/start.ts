@@ -6,15 +6,15 @@ import { UsageError } from '../../support/errors.ts';
 import { packageVersion } from '../../support/package-files.ts';
 import { digest } from '../fingerprint.ts';
 import { plan } from '../pipeline/plan.ts';
-import { type Work, Works } from '../pipeline/work.ts';
+import { type StageTask, StageTasks } from '../pipeline/stage-task.ts';
 import { STAGES } from '../report/report.ts';
 import { Source } from '../source.ts';
 import { promptOf } from '../stages/session.ts';
 import { removeSnapshot, snapshotFolder } from '../store/run-folder.ts';
 import type { Store } from '../store/store.ts';
 import { capture } from './capture.ts';
-import { type Known, openFindings, placeEarlier } from './earlier.ts';
-import { reuseWorks } from './incremental.ts';
+import { type OpenClaim, openFindings, placeEarlier } from './earlier.ts';
+import { reuseTasks } from './incremental.ts';
 import type { Audit, RunInputs, Run } from './run.ts';
 
 /** How far back `--incremental` looks for a run like this one, past those of other pull requests. */
@@ -23,7 +23,7 @@ const RUNS_SEARCHED = 100;
 export type RunRequest = Pick<
   Run,
   'id' | 'repo' | 'incremental' | 'scopeNotes' | 'maxReconTasks' | 'failOn' | 'settings' | 'models'
-> & { baseRef?: string; baseline?: { path: string; findings: Known[] } };
+> & { baseRef?: string; baseline?: { path: string; findings: OpenClaim[] } };
 
 /** Takes the snapshot and records a new run. The caller holds the run's lock. */
 export async function startRun(store: Store, request: RunRequest, onNotice: (text: string) => void): Promise<Audit> {
@@ -40,7 +40,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
     ({ standing }) => standing === 'reported' || (standing === 'unreachable' && request.incremental),
   );
   const earlier = placeEarlier({ previous: watched, baseline: baseline?.findings }, captured, source);
-  const ground: RunInputs = { ...captured, earlier, focus: null };
+  const inputs: RunInputs = { ...captured, earlier, focus: null };
   const { scopeNotes, models, maxReconTasks, settings } = request;
   const run: Run = {
     ...chosen,
@@ -64,7 +64,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
   };
 
   const donor = request.incremental ? findDonor(store, history, run) : undefined;
-  const reuse = donor && reuseWorks(donor, { run, ground }, source);
+  const reuse = donor && reuseTasks(donor, { run, inputs }, source);
   if (request.incremental) {
     onNotice(
       donor === undefined
@@ -74,7 +74,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
           : `Too much has changed since the run ${donor.run.id}, so this one is a full run.`,
     );
   }
-  const audit = { run, ground: { ...ground, focus: reuse?.focus ?? null }, works: reuse?.works ?? new Works() };
+  const audit = { run, inputs: { ...inputs, focus: reuse?.focus ?? null }, tasks: reuse?.tasks ?? new StageTasks() };
   store.create(audit);
   return audit;
 }
@@ -83,28 +83,28 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
 export async function resumeRun(store: Store, run: Run): Promise<Audit> {
   const audit = store.load(run);
   const changed = [...reopenFailures(audit), ...plan(audit).added];
-  if (audit.works.all.some(({ state }) => state === 'pending')) await restoreSnapshot(store, audit);
-  store.saveWorks(run, changed);
+  if (audit.tasks.all.some(({ state }) => state === 'pending')) await restoreSnapshot(store, audit);
+  store.saveTasks(run, changed);
   return audit;
 }
 
-/** Makes failed works pending again, and gives them. A recon that led to no hunt has failed too. */
-export function reopenFailures({ works }: Audit): Work[] {
-  const planless = works
+/** Makes failed tasks pending again, and gives them. A recon that led to no hunt has failed too. */
+export function reopenFailures({ tasks }: Audit): StageTask[] {
+  const planless = tasks
     .of('recon')
-    .filter(({ state, result }) => state === 'done' && !result?.tasks.length && works.of('hunt').length === 0);
-  for (const work of planless) work.attempt++;
-  const again = [...works.all.filter(({ state }) => state === 'failed'), ...planless];
-  for (const work of again) Object.assign(work, { state: 'pending', failure: undefined });
+    .filter(({ state, result }) => state === 'done' && !result?.tasks.length && tasks.of('hunt').length === 0);
+  for (const task of planless) task.attempt++;
+  const again = [...tasks.all.filter(({ state }) => state === 'failed'), ...planless];
+  for (const task of again) Object.assign(task, { state: 'pending', failure: undefined });
   return again;
 }
 
-async function restoreSnapshot(store: Store, { run, ground }: Audit): Promise<void> {
+async function restoreSnapshot(store: Store, { run, inputs }: Audit): Promise<void> {
   const folder = snapshotFolder(store, run.id);
-  if (isIntact(folder, ground.files)) return;
+  if (isIntact(folder, inputs.files)) return;
   await removeSnapshot(store, run.id);
   const paths = existsSync(run.repo) ? (await listFiles(run.repo)).paths : [];
-  if (digest(takeSnapshot(run.repo, paths, folder).files) === digest(ground.files)) return;
+  if (digest(takeSnapshot(run.repo, paths, folder).files) === digest(inputs.files)) return;
   await removeSnapshot(store, run.id);
   throw new UsageError(
     `The snapshot of the run ${run.id} is gone, and ${run.repo} has changed since. ` +
@@ -115,7 +115,7 @@ async function restoreSnapshot(store: Store, { run, ground }: Audit): Promise<vo
 function findDonor(store: Store, history: Run[], run: Run): Audit | undefined {
   for (const candidate of history.filter(({ basis }) => basis === run.basis)) {
     const audit = store.load(candidate);
-    if (audit.works.of('recon')[0]?.state === 'done' && audit.works.of('hunt').length > 0) return audit;
+    if (audit.tasks.of('recon')[0]?.state === 'done' && audit.tasks.of('hunt').length > 0) return audit;
   }
   return undefined;
 }

@@ -15,12 +15,12 @@ export const task = z.object({
   rationale: z.string(),
   priority: z.int().min(1).max(5),
 });
-export type Task = z.infer<typeof task>;
+export type HuntTask = z.infer<typeof task>;
 
 export const gap = z.object({ area: words, reason: z.string() });
 export type Gap = z.infer<typeof gap>;
 
-export const rawFinding = location.extend({
+export const rawClaim = location.extend({
   title: words,
   cwe: z.string().regex(/^CWE-[0-9]+$/),
   severity: z.enum(SEVERITIES),
@@ -28,7 +28,7 @@ export const rawFinding = location.extend({
   evidence: z.string(),
   confidence: z.number().min(0).max(1),
 });
-export type RawFinding = z.infer<typeof rawFinding>;
+export type RawClaim = z.infer<typeof rawClaim>;
 
 export const ANSWERS = {
   recon: z.object({
@@ -36,7 +36,7 @@ export const ANSWERS = {
     entry_points: z.array(z.object({ kind: z.string(), location: z.string() })),
     tasks: z.array(task),
   }),
-  hunt: z.object({ findings: z.array(rawFinding), gaps: z.array(gap) }),
+  hunt: z.object({ findings: z.array(rawClaim), gaps: z.array(gap) }),
   validate: z.object({
     verdict: z.enum(['confirmed', 'rejected', 'needs_more_info']),
     rationale: words,
@@ -59,11 +59,11 @@ export const ANSWERS = {
 };
 
 /** The eight stages, and the check of a fix. */
-export type Role = keyof typeof ANSWERS;
-export type Answer<R extends Role> = z.infer<(typeof ANSWERS)[R]>;
+export type Reviewer = keyof typeof ANSWERS;
+export type StageAnswer<R extends Reviewer> = z.infer<(typeof ANSWERS)[R]>;
 
 /** Claude Code takes draft 7 only. */
-export function answerSchema(role: Role): JsonSchema {
+export function answerSchema(role: Reviewer): JsonSchema {
   return z.toJSONSchema(ANSWERS[role], { target: 'draft-7', io: 'input' });
 }
 

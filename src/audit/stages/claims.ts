@@ -1,23 +1,23 @@
 import { anchorAt, cweFamily, digest, fingerprintOf } from '../fingerprint.ts';
-import type { Claim, Place } from '../pipeline/work.ts';
+import type { Claim, PinnedLocation } from '../pipeline/stage-task.ts';
 import type { Location } from '../report/report.ts';
-import type { Earlier } from '../runs/run.ts';
+import type { EarlierClaim } from '../runs/run.ts';
 import type { Source } from '../source.ts';
-import type { RawFinding } from './answers.ts';
+import type { RawClaim } from './answers.ts';
 import { locationProblem, quoteProblem } from './citations.ts';
 
 /** By how many lines two citations of one flaw may differ. */
 const DRIFT_LINES = 3;
 
 /** Checks a hunter's finding against the snapshot, and names it. `origin` is unique to this raw finding. */
-export function toClaim(raw: RawFinding, origin: unknown, source: Source, earlier: Earlier[]): Claim {
+export function toClaim(raw: RawClaim, origin: unknown, source: Source, earlier: EarlierClaim[]): Claim {
   const finding = { ...raw, file: source.tidy(raw.file), finding_id: `f-${digest(origin, 10)}` };
   const miscited = locationProblem(source, finding) ?? quoteProblem(source, finding, finding.evidence);
   if (miscited !== undefined) {
     const fingerprint = digest(['miscited', finding.file, finding.line_start, finding.cwe, finding.evidence]);
     return { ...finding, fingerprint, miscited, excerpt: null, anchor: null };
   }
-  const claim = { ...finding, ...placeAt(source, finding) };
+  const claim = { ...finding, ...pin(source, finding) };
   const known = earlier
     .filter((old) => isSameFlaw(claim, old, source))
     .sort((a, b) => drift(claim, a) - drift(claim, b))[0];
@@ -27,13 +27,16 @@ export function toClaim(raw: RawFinding, origin: unknown, source: Source, earlie
   return { ...claim, fingerprint: known?.fingerprint ?? fingerprint };
 }
 
-export function placeAt(source: Source, location: Location): Place & { anchor: NonNullable<Place['anchor']> } {
+export function pin(
+  source: Source,
+  location: Location,
+): PinnedLocation & { anchor: NonNullable<PinnedLocation['anchor']> } {
   const { file, line_start, line_end } = location;
   return { file, line_start, line_end, excerpt: source.excerpt(location), anchor: anchorAt(source, location) };
 }
 
 /** Lines that the earlier finding did not cite count only in an unchanged file: elsewhere they may be a new flaw. */
-function isSameFlaw(claim: Place & { cwe: string }, old: Earlier, source: Source): boolean {
+function isSameFlaw(claim: PinnedLocation & { cwe: string }, old: EarlierClaim, source: Source): boolean {
   if (cweFamily(claim.cwe) !== cweFamily(old.cwe)) return false;
   if (old.stale) {
     const renamed = source.file(old.file) === undefined && claim.anchor?.copy === old.anchor?.copy;

@@ -1,37 +1,37 @@
 // The data that each session is given. The prompts explain the fields.
 import { clip } from '../../support/text.ts';
-import { type Distinct, rank } from '../pipeline/findings.ts';
+import { type Finding, rank } from '../pipeline/findings.ts';
 import { unreviewed } from '../pipeline/gaps.ts';
-import type { Claim, Work, WorkOf } from '../pipeline/work.ts';
+import type { Claim, StageTask, StageTaskOf } from '../pipeline/stage-task.ts';
 import type { Audit, RunInputs } from '../runs/run.ts';
-import type { Setting } from './review.ts';
+import type { ReviewInputs } from './review.ts';
 import { TASKS_PER_PASS } from './tasks.ts';
 
 const LIST_LIMIT = 300;
 /** For all the diffs, or all the descriptions, in one message. */
 const TEXT_BUDGET = 60_000;
 
-export function questionFor(work: Work, { audit, findings }: Setting): object {
-  const { run, ground } = audit;
+export function questionFor(task: StageTask, { audit, findings }: ReviewInputs): object {
+  const { run, inputs } = audit;
   const subjects = (
-    'fingerprints' in work ? work.fingerprints : 'fingerprint' in work ? [work.fingerprint] : []
-  ).flatMap((fingerprint) => findings.distinct.get(fingerprint) ?? []);
+    'fingerprints' in task ? task.fingerprints : 'fingerprint' in task ? [task.fingerprint] : []
+  ).flatMap((fingerprint) => findings.byKey.get(fingerprint) ?? []);
   const [subject] = subjects;
   const room = Math.max(200, TEXT_BUDGET / subjects.length);
-  const changedFiles = ground.changes?.slice(0, LIST_LIMIT).map(({ path }) => path);
+  const changedFiles = inputs.changes?.slice(0, LIST_LIMIT).map(({ path }) => path);
   const planning = { task_limit: TASKS_PER_PASS, changed_files: changedFiles };
-  switch (work.stage) {
+  switch (task.stage) {
     case 'recon':
       return {
         task_limit: run.maxReconTasks,
-        files: listFiles(ground.files),
-        ...(ground.changes && {
-          changed_files: withPatches(ground.changes.slice(0, LIST_LIMIT)),
-          deleted_files: ground.deleted.slice(0, LIST_LIMIT),
+        files: listFiles(inputs.files),
+        ...(inputs.changes && {
+          changed_files: withPatches(inputs.changes.slice(0, LIST_LIMIT)),
+          deleted_files: inputs.deleted.slice(0, LIST_LIMIT),
         }),
       };
     case 'hunt':
-      return huntQuestion(work, ground);
+      return huntQuestion(task, inputs);
     case 'validate':
       return {
         finding: subject && describe(subject.claim, room),
@@ -54,7 +54,7 @@ export function questionFor(work: Work, { audit, findings }: Setting): object {
       };
     case 'report': {
       const reported = findings.groups.flatMap(({ reached }) => reached?.claim ?? []);
-      const withContext = (member: Distinct): object => ({
+      const withContext = (member: Finding): object => ({
         ...describe(member.claim, room),
         call_chain: member.trace?.result?.call_chain,
         variants: findings.groups
@@ -79,7 +79,7 @@ function describe(claim: Claim, room: number): object {
   return { finding_id, title, file, line_start, line_end, cwe, severity, ...texts };
 }
 
-function huntQuestion({ task, sweep, result }: WorkOf<'hunt'>, { changes }: RunInputs): object {
+function huntQuestion({ task, sweep, result }: StageTaskOf<'hunt'>, { changes }: RunInputs): object {
   const miscited = result?.claims.filter((claim) => claim.miscited !== undefined) ?? [];
   const { attack_class, scope_hint, target_files, rationale } = task;
   return {
@@ -98,8 +98,8 @@ function withPatches(changes: NonNullable<RunInputs['changes']>): object[] {
   }));
 }
 
-function huntsSoFar({ works }: Audit): object[] {
-  return works
+function huntsSoFar({ tasks }: Audit): object[] {
+  return tasks
     .of('hunt')
     .slice(-LIST_LIMIT)
     .map(({ task, state, failure }) => ({

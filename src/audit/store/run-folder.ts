@@ -7,7 +7,7 @@ import { messageOf, UsageError } from '../../support/errors.ts';
 import { type FileLock, tryFileLock } from '../../support/file-lock.ts';
 import { clip } from '../../support/text.ts';
 import type { Journal } from '../pipeline/attempt.ts';
-import type { Work } from '../pipeline/work.ts';
+import type { StageTask } from '../pipeline/stage-task.ts';
 import type { Run } from '../runs/run.ts';
 import type { Store } from './store.ts';
 
@@ -62,20 +62,20 @@ export async function pruneSnapshots(store: Store): Promise<void> {
 export function openJournal(store: Store, run: Run): Journal {
   const folder = join(runFolder(store, run.id), 'transcripts');
   mkdirSync(folder, { recursive: true });
-  const pathOf = (work: Work): string => join(folder, `${work.id}.${work.attempt}.jsonl`);
+  const pathOf = (task: StageTask): string => join(folder, `${task.id}.${task.attempt}.jsonl`);
   return {
-    save: (works) => store.saveWorks(run, works),
-    log(work, entry) {
+    save: (tasks) => store.saveTasks(run, tasks),
+    log(task, entry) {
       const kept = entry.type === 'tool_result' ? { ...entry, text: clip(entry.text, RESULT_LIMIT) } : entry;
       const line = JSON.stringify({ timestamp: new Date().toISOString(), ...kept });
       try {
-        appendFileSync(pathOf(work), `${line}\n`);
+        appendFileSync(pathOf(task), `${line}\n`);
       } catch (error) {
         throw new UsageError(`Cannot write a transcript: ${messageOf(error)}. Check the disk, then use --resume.`);
       }
     },
-    replay: (work) =>
-      existsSync(pathOf(work)) ? readFileSync(pathOf(work), 'utf8').split('\n').flatMap(parseEvent) : [],
+    replay: (task) =>
+      existsSync(pathOf(task)) ? readFileSync(pathOf(task), 'utf8').split('\n').flatMap(parseEvent) : [],
   };
 }
 

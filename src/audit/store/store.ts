@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { type Work, Works, workSchema } from '../pipeline/work.ts';
-import { type Audit, groundSchema, type Run, runSchema } from '../runs/run.ts';
+import { type StageTask, StageTasks, stageTaskSchema } from '../pipeline/stage-task.ts';
+import { type Audit, inputsSchema, type Run, runSchema } from '../runs/run.ts';
 import { Database, json } from './database.ts';
 import { storePath } from './folder.ts';
 
@@ -40,19 +40,19 @@ export class Store {
   }
 
   load(run: Run): Audit {
-    const [ground] = this.database.read('SELECT (SELECT body FROM grounds WHERE run = ?)', [run.id], ([body]) =>
-      groundSchema.parse(JSON.parse(gunzipSync(body as Buffer).toString())),
-    ) as [Audit['ground']];
-    const works = this.database.read(
+    const [inputs] = this.database.read('SELECT (SELECT body FROM grounds WHERE run = ?)', [run.id], ([body]) =>
+      inputsSchema.parse(JSON.parse(gunzipSync(body as Buffer).toString())),
+    ) as [Audit['inputs']];
+    const tasks = this.database.read(
       'SELECT body FROM works WHERE run = ? ORDER BY number',
       [run.id],
-      json(workSchema),
+      json(stageTaskSchema),
     );
-    return { run, ground, works: new Works(works) };
+    return { run, inputs, tasks: new StageTasks(tasks) };
   }
 
-  create({ run, ground, works }: Audit): void {
-    const packed = gzipSync(JSON.stringify(ground), { level: 1 });
+  create({ run, inputs, tasks }: Audit): void {
+    const packed = gzipSync(JSON.stringify(inputs), { level: 1 });
     this.database.atomically(() => {
       this.database.write('INSERT INTO runs (id, repo, body) VALUES (?, ?, ?)', [
         run.id,
@@ -60,7 +60,7 @@ export class Store {
         JSON.stringify(run),
       ]);
       this.database.write('INSERT INTO grounds VALUES (?, ?)', [run.id, packed]);
-      for (const work of works.all) this.#putWork(run, work);
+      for (const task of tasks.all) this.#putTask(run, task);
     });
   }
 
@@ -68,15 +68,15 @@ export class Store {
     this.database.write('UPDATE runs SET body = ? WHERE id = ?', [JSON.stringify(run), run.id]);
   }
 
-  saveWorks(run: Run, works: Work[]): void {
-    this.database.atomically(() => works.forEach((work) => this.#putWork(run, work)));
+  saveTasks(run: Run, tasks: StageTask[]): void {
+    this.database.atomically(() => tasks.forEach((task) => this.#putTask(run, task)));
   }
 
-  #putWork(run: Run, work: Work): void {
+  #putTask(run: Run, task: StageTask): void {
     this.database.write(
       `INSERT INTO works (run, id, state, usd, body) VALUES (?, ?, ?, ?, ?)
        ON CONFLICT (run, id) DO UPDATE SET state = excluded.state, usd = excluded.usd, body = excluded.body`,
-      [run.id, work.id, work.state, work.costUsd, JSON.stringify(work)],
+      [run.id, task.id, task.state, task.costUsd, JSON.stringify(task)],
     );
   }
 }

@@ -1,6 +1,6 @@
 // Counts only, never a finding: the output of CI is often public.
 import cliTruncate from 'cli-truncate';
-import type { Work } from '../../audit/pipeline/work.ts';
+import type { StageTask } from '../../audit/pipeline/stage-task.ts';
 import { stageTotals } from '../../audit/report/build.ts';
 import type { Audit } from '../../audit/runs/run.ts';
 import { formatDuration, formatUsd } from '../../support/text.ts';
@@ -15,7 +15,7 @@ export interface Progress extends Disposable {
   say: (text: string) => void;
 }
 
-export function showProgress(audit: Audit, running: ReadonlySet<Work>): Progress {
+export function showProgress(audit: Audit, running: ReadonlySet<StageTask>): Progress {
   const { stderr } = process;
   const live = stderr.isTTY && process.env.TERM !== 'dumb';
   const startedAt = Date.now();
@@ -30,7 +30,7 @@ export function showProgress(audit: Audit, running: ReadonlySet<Work>): Progress
     const cost = formatUsd(totals.reduce((sum, { cost_usd: usd }) => sum + usd, 0));
     const elapsed = formatDuration(Date.now() - startedAt);
     const rows = totals.flatMap(({ stage, done, failed, pending }) => {
-      const active = [...running].filter((work) => work.stage === stage && work.state === 'pending').length;
+      const active = [...running].filter((task) => task.stage === stage && task.state === 'pending').length;
       const details = [live && active > 0 && `${active} running`, failed > 0 && `${failed} failed`].filter(Boolean);
       const count = `${done}/${done + failed + pending}${details.length > 0 ? ` (${details.join(', ')})` : ''}`;
       return done + failed + pending === 0 ? [] : `${live ? `  ${stage.padEnd(8)}` : stage} ${count}`;

@@ -20,7 +20,7 @@ export async function run(flags: RunFlags): Promise<number> {
   const opened = await openRun(options, config, note);
   const { audit } = opened;
   const { id, repo, commit, failOn } = audit.run;
-  const files = countOf(filesInScope(audit.ground).length, audit.run.base ? 'changed file' : 'file');
+  const files = countOf(filesInScope(audit.inputs).length, audit.run.base ? 'changed file' : 'file');
   note(
     `${options.resume ? 'Resuming' : 'Starting'} audit ${id}: ${files} in ${repo}${commit ? ` at ${commit.slice(0, 12)}` : ''}`,
   );

@@ -1,11 +1,11 @@
 // What a script needs in order to play an audit's agents.
-import type { Role } from '../../audit/stages/answers.ts';
+import type { Reviewer } from '../../audit/stages/answers.ts';
 import { call, type ModelReply } from '../model-reply.ts';
 import type { ModelRequest } from '../model-request.ts';
 
 /** Undefined for a session that is not the audit's. */
-export function roleOf({ system }: ModelRequest): Role | undefined {
-  return /^# Stage: (\w+)$/m.exec(system)?.[1] as Role | undefined;
+export function roleOf({ system }: ModelRequest): Reviewer | undefined {
+  return /^# Stage: (\w+)$/m.exec(system)?.[1] as Reviewer | undefined;
 }
 
 /** The data that the session was given. */

@@ -1,5 +1,5 @@
 // The audit demo's model. Its judgements are fixed in advance, except that it looks for the fix in what it reads.
-import type { Answer, RawFinding, Role, Task } from '../../audit/stages/answers.ts';
+import type { StageAnswer, RawClaim, Reviewer, HuntTask } from '../../audit/stages/answers.ts';
 import { call, type ModelReply } from '../model-reply.ts';
 import type { ModelRequest } from '../model-request.ts';
 import { answer, questionOf, read, roleOf } from './request.ts';
@@ -7,15 +7,15 @@ import { FILES_PATH, FIX_LINE, FIXES, REGRESSION_TEST, SAMPLE_FILES } from './sa
 
 const SERVER = 'src/server.js';
 
-type Shown = RawFinding & { finding_id: string };
+type Shown = RawClaim & { finding_id: string };
 interface Question {
-  task?: Task;
+  task?: HuntTask;
   finding?: Shown;
   findings?: Shown[];
   unread_files?: string[];
 }
 
-const FINDINGS: Record<string, RawFinding[]> = {
+const FINDINGS: Record<string, RawClaim[]> = {
   path_traversal: [
     finding(FILES_PATH, 7, 'CWE-22', 'Any file can be read through /download', 'readPublic does not confine `name`.'),
     finding(SERVER, 7, 'CWE-22', '/download passes its parameter on unchecked', '`name` goes straight to files.js.'),
@@ -41,7 +41,7 @@ export function sampleScript(request: ModelRequest): ModelReply {
   );
 }
 
-const ANSWERS: { [R in Role]: (question: Question, fixed: boolean) => Answer<R> } = {
+const ANSWERS: { [R in Reviewer]: (question: Question, fixed: boolean) => StageAnswer<R> } = {
   recon: () => ({
     subsystems: [{ name: 'server', path: 'src', purpose: 'Serves public files and a page, with no login.' }],
     entry_points: [{ kind: 'HTTP, no login', location: `${SERVER}:5` }],
@@ -110,7 +110,7 @@ function fix({ prompts, step }: ModelRequest): ModelReply {
   return replies[step] ?? { text: 'Done.' };
 }
 
-function finding(file: string, line: number, cwe: string, title: string, description: string): RawFinding {
+function finding(file: string, line: number, cwe: string, title: string, description: string): RawClaim {
   const evidence = SAMPLE_FILES[file]?.split('\n')[line - 1] ?? '';
   return {
     title,
@@ -125,7 +125,7 @@ function finding(file: string, line: number, cwe: string, title: string, descrip
   };
 }
 
-function task(bugClass: string, files: string[]): Task {
+function task(bugClass: string, files: string[]): HuntTask {
   const texts = { scope_hint: 'Follow the parameters of a request.', rationale: 'Outside input may reach this code.' };
   return { attack_class: bugClass, target_files: files, priority: 1, ...texts };
 }

@@ -80,11 +80,11 @@ test('under random failures and kills, each raw finding is listed once, no failu
       for (const [index, options] of [...endings, {}, {}].entries()) {
         healthy = index > endings.length;
         const report = await simulation.run(options);
-        const stored = simulation.audit.works.of('hunt').flatMap(({ result }) => result?.claims ?? []);
+        const stored = simulation.audit.tasks.of('hunt').flatMap(({ result }) => result?.claims ?? []);
         expect(listedIds(report).sort()).toEqual(stored.map(({ finding_id: id }) => id).sort());
         expect(report.funnel.raw).toBe(stored.length);
         const flawless =
-          report.state === 'finished' && simulation.audit.works.all.every(({ state }) => state === 'done');
+          report.state === 'finished' && simulation.audit.tasks.all.every(({ state }) => state === 'done');
         expect(exitCodeOf(report, null) === 0).toBe(flawless);
         if (flawless) expect(report.unverified).toEqual([]);
         if (healthy) expect(flawless).toBe(true);
@@ -97,8 +97,8 @@ test('under random failures and kills, each raw finding is listed once, no failu
         .filter((session) => session.answered)
         .map(({ id }) => id.replace(/-\d+$/, ''));
       expect(new Set(answered).size).toBe(answered.length);
-      expect(simulation.audit.works.of('gapfill').length).toBeLessThanOrEqual(2);
-      expect(simulation.audit.works.of('feedback').length).toBeLessThanOrEqual(1);
+      expect(simulation.audit.tasks.of('gapfill').length).toBeLessThanOrEqual(2);
+      expect(simulation.audit.tasks.of('feedback').length).toBeLessThanOrEqual(1);
     },
   );
   await fc.assert(property, { seed: 4, numRuns: 40 });

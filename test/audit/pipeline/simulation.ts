@@ -2,7 +2,7 @@
 import { setImmediate as flush } from 'node:timers/promises';
 import type { SessionEnd, SessionLink } from '../../../src/runners/session.ts';
 import { type Clock, Scheduler, type SchedulerOptions } from '../../../src/audit/pipeline/scheduler.ts';
-import { Works, workSchema } from '../../../src/audit/pipeline/work.ts';
+import { StageTasks, stageTaskSchema } from '../../../src/audit/pipeline/stage-task.ts';
 import { buildReport } from '../../../src/audit/report/build.ts';
 import { type Stage, STAGES } from '../../../src/audit/report/report.ts';
 import type { Audit } from '../../../src/audit/runs/run.ts';
@@ -66,18 +66,18 @@ export class Simulation {
       settings: { ...DEFAULTS, loops: { ...DEFAULTS.loops, ...loops } },
       models: Object.fromEntries(STAGES.map((stage) => [stage, 'model'])),
     } as Audit['run'];
-    const ground = { files: manifestOf(texts), leftOut: [], changes: null, deleted: [], focus: null, earlier: [] };
-    this.audit = { run, ground, works: new Works() };
+    const inputs = { files: manifestOf(texts), leftOut: [], changes: null, deleted: [], focus: null, earlier: [] };
+    this.audit = { run, inputs, tasks: new StageTasks() };
   }
 
   /** Starts or resumes the run from the journal. At `killAt` seconds from now, it ends as if by SIGKILL. */
   async run(options: Partial<SchedulerOptions> & { maxUsd?: number; killAt?: number; interruptAt?: number } = {}) {
     this.#reload();
     reopenFailures(this.audit);
-    this.#save(this.audit.works.all);
+    this.#save(this.audit.tasks.all);
     const interrupt = new AbortController();
     const clock: Clock = { now: () => this.now, after: (ms, call) => this.#after(ms, call) };
-    const spent = this.audit.works.all.reduce((sum, work) => sum + work.costUsd, 0);
+    const spent = this.audit.tasks.all.reduce((sum, task) => sum + task.costUsd, 0);
     let state: Audit['run']['state'] | undefined;
     let failure: unknown;
     new Scheduler({
@@ -88,7 +88,7 @@ export class Simulation {
       wait: false,
       executor: { runSession: (job, link) => this.#session(job, link), forget() {} } as Partial<Executor> as Executor,
       ledger: new Ledger(options.maxUsd ?? 0, spent),
-      journal: { save: (works) => this.#save(works), log() {}, replay: () => [] },
+      journal: { save: (tasks) => this.#save(tasks), log() {}, replay: () => [] },
       clock,
       signal: interrupt.signal,
       onNotice: (text) => this.notices.push(text),
@@ -118,13 +118,13 @@ export class Simulation {
     return this.sessions.filter((session) => session.stage === stage);
   }
 
-  #save(works: { id: string }[]) {
-    for (const work of works) this.#stored.set(work.id, JSON.stringify(work));
+  #save(tasks: { id: string }[]) {
+    for (const task of tasks) this.#stored.set(task.id, JSON.stringify(task));
   }
 
   #reload() {
-    const works = [...this.#stored.values()].map((text) => workSchema.parse(JSON.parse(text)));
-    this.audit = { ...this.audit, works: new Works(works) };
+    const tasks = [...this.#stored.values()].map((text) => stageTaskSchema.parse(JSON.parse(text)));
+    this.audit = { ...this.audit, tasks: new StageTasks(tasks) };
   }
 
   #after(ms: number, call: () => void) {

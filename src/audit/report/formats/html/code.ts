@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import hljs from 'highlight.js/lib/common';
 import { clip } from '../../../../support/text.ts';
-import type { Finding } from '../../report.ts';
+import type { ListedFinding } from '../../report.ts';
 import { showControls } from '../foreign-text.ts';
 import { place } from '../wording.ts';
 import { html, Markup, name } from './markup.ts';
@@ -11,7 +11,7 @@ const MAX_LINES = 80;
 const MAX_LINE_LENGTH = 500;
 
 /** The code at a finding, from the snapshot if the citation held, with the cited lines marked. */
-export function codeOf(finding: Finding): Markup {
+export function codeOf(finding: ListedFinding): Markup {
   const { excerpt, evidence, file, line_start, line_end } = finding;
   const quote = (caption: string): Markup =>
     listing(

@@ -1,4 +1,4 @@
-import type { Finding, ReportedFinding, Variant } from '../../report.ts';
+import type { ListedFinding, ReportedFinding, Variant } from '../../report.ts';
 import { cweLabel } from '../cwe.ts';
 import { CAUSES, capitalize, place, type SetAside, unlessReason } from '../wording.ts';
 import { blocks, code, codeBlock, inline, labelled, list, prose } from './text.ts';
@@ -38,7 +38,7 @@ export function findingLine(finding: Omit<Variant, 'finding_id'>): string {
   return `**${capitalize(finding.severity)}** ${inline(finding.title)} at ${code(place(finding))}`;
 }
 
-function claim(finding: Finding, extras: string[]): string {
+function claim(finding: ListedFinding, extras: string[]): string {
   const facts = [
     `**${capitalize(finding.severity)}**`,
     code(place(finding)),
@@ -49,7 +49,7 @@ function claim(finding: Finding, extras: string[]): string {
   return blocks(facts.join(' · '), prose(finding.description), codeBlock(finding.evidence, finding.file));
 }
 
-function variants({ variants, root_cause }: Finding): string {
+function variants({ variants, root_cause }: ListedFinding): string {
   if (variants.length === 0) return '';
   return blocks(`**Also reported as.** ${prose(root_cause ?? '')}`.trimEnd(), list(variants.map(findingLine)));
 }

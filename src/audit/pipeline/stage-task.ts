@@ -1,18 +1,18 @@
-// A run is a set of works, each one question to a model. All else, the report included, is derived from them.
+// A run is a set of tasks, each one question to a model. All else, the report included, is derived from them.
 import * as z from 'zod';
 import { anchorSchema, digest } from '../fingerprint.ts';
 import type { Stage } from '../report/report.ts';
-import { ANSWERS, gap, location, rawFinding, type Task, task } from '../stages/answers.ts';
+import { ANSWERS, gap, location, rawClaim, type HuntTask, task } from '../stages/answers.ts';
 
 /** A location with what the snapshot held there, as the snapshot is not kept. */
 const place = location.extend({
   excerpt: z.object({ first_line: z.int(), lines: z.array(z.string()) }).nullable(),
   anchor: anchorSchema.nullable(),
 });
-export type Place = z.infer<typeof place>;
+export type PinnedLocation = z.infer<typeof place>;
 
 /** A raw finding, once the program has checked and named it. */
-export const claimSchema = rawFinding.extend({
+export const claimSchema = rawClaim.extend({
   ...place.shape,
   finding_id: z.string(),
   fingerprint: z.string(),
@@ -50,12 +50,12 @@ export type Plan = z.infer<typeof plan>;
 const fingerprint = z.string();
 const fingerprints = z.array(fingerprint);
 
-export const workSchema = z.discriminatedUnion('stage', [
+export const stageTaskSchema = z.discriminatedUnion('stage', [
   common.extend({ stage: z.literal('recon'), result: ANSWERS.recon.extend(plan.shape).optional() }),
   common.extend({
     stage: z.literal('hunt'),
     task,
-    /** The work that planned it. */
+    /** The task that planned it. */
     origin: z.string(),
     /** Files that are new or changed, to review for every class of bug. */
     sweep: z.array(z.string()),
@@ -84,57 +84,57 @@ export const workSchema = z.discriminatedUnion('stage', [
       .optional(),
   }),
 ]);
-export type Work = z.infer<typeof workSchema>;
-export type WorkOf<S extends Stage> = Extract<Work, { stage: S }>;
+export type StageTask = z.infer<typeof stageTaskSchema>;
+export type StageTaskOf<S extends Stage> = Extract<StageTask, { stage: S }>;
 
-/** The works of a run, by id and by stage, in the order in which they were added. */
-export class Works {
-  readonly #byId = new Map<string, Work>();
-  readonly #byStage = new Map<Stage, Work[]>();
+/** The tasks of a run, by id and by stage, in the order in which they were added. */
+export class StageTasks {
+  readonly #byId = new Map<string, StageTask>();
+  readonly #byStage = new Map<Stage, StageTask[]>();
 
-  constructor(works: Work[] = []) {
-    for (const work of works) this.add(work);
+  constructor(tasks: StageTask[] = []) {
+    for (const task of tasks) this.add(task);
   }
 
-  get all(): Work[] {
+  get all(): StageTask[] {
     return [...this.#byId.values()];
   }
 
   /** False when that question is there already. */
-  add(work: Work): boolean {
-    if (this.#byId.has(work.id)) return false;
-    this.#byId.set(work.id, work);
-    this.#byStage.set(work.stage, this.#byStage.get(work.stage) ?? []);
-    this.#byStage.get(work.stage)?.push(work);
+  add(task: StageTask): boolean {
+    if (this.#byId.has(task.id)) return false;
+    this.#byId.set(task.id, task);
+    this.#byStage.set(task.stage, this.#byStage.get(task.stage) ?? []);
+    this.#byStage.get(task.stage)?.push(task);
     return true;
   }
 
-  of<S extends Stage>(stage: S): readonly WorkOf<S>[] {
-    return (this.#byStage.get(stage) ?? []) as WorkOf<S>[];
+  of<S extends Stage>(stage: S): readonly StageTaskOf<S>[] {
+    return (this.#byStage.get(stage) ?? []) as StageTaskOf<S>[];
   }
 
-  find<S extends Stage>(stage: S, key: string): WorkOf<S> | undefined {
-    return this.#byId.get(`${stage}-${key}`) as WorkOf<S> | undefined;
+  find<S extends Stage>(stage: S, key: string): StageTaskOf<S> | undefined {
+    return this.#byId.get(`${stage}-${key}`) as StageTaskOf<S> | undefined;
   }
 
-  pending<S extends Stage>(stage: S): WorkOf<S>[] {
+  pending<S extends Stage>(stage: S): StageTaskOf<S>[] {
     return this.of(stage).filter(({ state }) => state === 'pending');
   }
 }
 
-export function newWork<S extends Stage>(stage: S, key: string): z.infer<typeof common> & { stage: S } {
+export function newTask<S extends Stage>(stage: S, key: string): z.infer<typeof common> & { stage: S } {
   const unspent = { attempt: 1, costUsd: 0 };
   return { id: `${stage}-${key}`, stage, state: 'pending', ...unspent, reused: false, reads: [], searched: [] };
 }
 
-export function newHunt(hunted: Task, origin: string): WorkOf<'hunt'> {
-  return { ...newWork('hunt', taskKey(hunted)), task: hunted, origin, sweep: [] };
+export function newHunt(hunted: HuntTask, origin: string): StageTaskOf<'hunt'> {
+  return { ...newTask('hunt', taskKey(hunted)), task: hunted, origin, sweep: [] };
 }
 
-export function taskKey({ attack_class: bugClass, scope_hint: hint, target_files: files }: Task): string {
+export function taskKey({ attack_class: bugClass, scope_hint: hint, target_files: files }: HuntTask): string {
   return digest([bugClass.toLowerCase(), hint.trim().toLowerCase(), files.toSorted()], 12);
 }
 
-export function citedText({ excerpt, line_start: start, line_end: end }: Place): string {
+export function citedText({ excerpt, line_start: start, line_end: end }: PinnedLocation): string {
   return excerpt?.lines.slice(start - excerpt.first_line, end - excerpt.first_line + 1).join('\n') ?? '';
 }
