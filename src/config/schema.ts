@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { fillTemplate } from '../support/template.ts';
 import {
   boolean,
   choice,
@@ -60,6 +61,12 @@ const commands = field(
   },
 );
 
+const subject = scalar(
+  'one line, whose variables are among {{.Subject}}, {{.BeadID}}, {{.BeadTitle}} and {{.BeadType}}',
+  (value) =>
+    /\{\{|\n/.test(fillTemplate(value, { Subject: '', BeadID: '', BeadTitle: '', BeadType: '' })) ? undefined : value,
+);
+
 const redisUrl = scalar(
   'a URL such as redis://host:6379 or rediss://:password@host:6380, with the password percent-encoded',
   (value) => (value === '' || (/^rediss?:\/\/\S+$/i.test(value) && URL.canParse(value)) ? value : undefined),
@@ -96,6 +103,11 @@ export const configSchema = z.strictObject({
     timeout: duration.prefault('30m'),
     repair_attempts: count.prefault(2),
     concurrency: slots.prefault(4),
+  }),
+  landing: section({
+    hooks: boolean.prefault(true),
+    subject: subject.prefault(''),
+    max_file_mb: decimal(0).prefault(50),
   }),
   sandbox: section({
     enabled: boolean.prefault(true),

@@ -86,6 +86,8 @@ function sentence(event: AtariEvent): string {
       return `Turn ${event.turn} (${formatUsd(event.cost_usd)})`;
     case 'gate.end':
       return gateEnd(event);
+    case 'gate.flaky':
+      return `Flaky gate, which failed and passed on the same files${because(chatter(event.command))}`;
     case 'bead.changed': {
       const moved = event.old_status !== undefined && event.old_status !== event.status;
       return `Changed in the tracker (${moved ? `${event.old_status} → ` : ''}${event.status})${because(event.title)}`;

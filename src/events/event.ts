@@ -40,6 +40,8 @@ export type EventBody =
       output?: string;
       duration_ms: number;
     }
+  /** A gate failed and passed on one tree. `output` is that of the failure. */
+  | { type: 'gate.flaky'; bead_ids: string[]; command: string; output?: string }
   | { type: 'bead.changed'; bead_id: string; title: string; status: string; old_status?: string }
   /** `commit` is absent when the bead closed without a change. */
   | { type: 'bead.landed'; bead_id: string; title: string; branch: string; commit?: string; gated: boolean }

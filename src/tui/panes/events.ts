@@ -113,6 +113,8 @@ function toneOf(event: AtariEvent): Tone {
     case 'bead.landed':
     case 'epic.closed':
       return 'good';
+    case 'gate.flaky':
+      return 'warn';
     case 'gate.end':
       return event.passed ? 'good' : 'bad';
     case 'iteration.end':
