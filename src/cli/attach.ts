@@ -27,10 +27,7 @@ export async function attach(command: Command): Promise<void> {
   if (!process.stdin.isTTY || !process.stdout.isTTY || process.env.TERM === 'dumb') {
     throw new UsageError('attach needs a terminal. For plain lines, use `atari events --follow`.');
   }
-  // React picks its build when it is loaded. With DEV, Ink would load its developer tools.
-  process.env.NODE_ENV = 'production';
-  delete process.env.DEV;
-  const { runTui } = await import('../tui/run.tsx');
+  const { runTui } = await import('../tui/run.ts');
   try {
     const ending = await runTui(client, owner);
     if (ending.kind === 'signal') process.exitCode = 128 + constants.signals[ending.signal];
@@ -43,7 +40,7 @@ export async function attach(command: Command): Promise<void> {
     note('atari: the drain ended without stopping cleanly. `atari start` continues its work.');
     process.exitCode = EXIT.unexpected;
   } finally {
-    // Requests may still be open, and Ink holds the input. This runs once any error has been reported.
+    // Requests may still be open, and the input is still being read. This runs once any error has been reported.
     setImmediate(() => process.exit());
   }
 }

@@ -30,10 +30,8 @@ export interface UiOptions {
   leave: () => void;
 }
 
-/** The boxes on the screen, as plain data: Ink lays them out anew only when this changes. */
+/** Which panes are on the screen. */
 export interface Layout {
-  screen: Size;
-  headerHeight: number;
   /** 0 when the workers are hidden, or fill the body. */
   workersHeight: number;
   direction: 'row' | 'column';
@@ -92,7 +90,7 @@ export class Ui implements Host {
     const { visible, zoomed } = this.#arrangement;
     this.live.graph.wanted = visible.includes('graph');
     const direction = this.#options.settings.observer.layout === 'horizontal' ? 'row' : 'column';
-    const alone = { screen, headerHeight, direction, workersHeight: 0, focus: this.#arrangement.focus } as const;
+    const alone = { direction, workersHeight: 0, focus: this.#arrangement.focus } as const;
     if (this.#sheet) return { ...alone, body: ['sheet'], focus: 'sheet' };
     if (visible.length === 0) return { ...alone, body: ['workers'] };
     return { ...alone, body: visible, workersHeight: zoomed ? 0 : workersHeight };

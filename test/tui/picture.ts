@@ -1,5 +1,5 @@
 // Makes docs/tui.svg: the real UI in tmux while the demo's project is drained by its scripted model.
-// Run it with `npx tsx test/tui/picture.ts`.
+// Run it with `node test/tui/picture.ts`.
 import { writeFileSync } from 'node:fs';
 import xterm, { type IBufferCell } from '@xterm/headless';
 import { assignedBead, SAMPLE_FILES, sampleScript } from '../../src/demo/drain/sample.ts';

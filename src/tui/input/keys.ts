@@ -1,58 +1,45 @@
-import type { Key } from 'ink';
+import { createInterface, emitKeypressEvents, type Key } from 'node:readline';
+import { PassThrough, type Readable } from 'node:stream';
 
 /** Pasted text is never taken for commands. Any other input is a character, or a name such as `up` or `ctrl+c`. */
 export type Input = { key: string } | { paste: string };
 
-const NAMED: [keyof Key, string][] = [
-  ['upArrow', 'up'],
-  ['downArrow', 'down'],
-  ['leftArrow', 'left'],
-  ['rightArrow', 'right'],
-  ['pageUp', 'pageup'],
-  ['pageDown', 'pagedown'],
-  ['home', 'home'],
-  ['end', 'end'],
-  ['return', 'enter'],
-  ['escape', 'escape'],
-  ['tab', 'tab'],
-  ['backspace', 'backspace'],
-  // What most terminals send for Backspace, Ink calls delete.
-  ['delete', 'backspace'],
-];
+const ESCAPE = '\x1b';
+/** How long Escape waits for the rest of a sequence before it counts as a key. Node's own default is half a second. */
+const ESCAPE_WAIT_MS = 20;
 
-const CONTROLS: Record<string, string> = { '\r': 'enter', '\n': 'enter', '\t': 'tab', '\x7f': 'backspace' };
+const RENAMED: Record<string, string> = { return: 'enter', delete: 'backspace' };
+const NAMED = /^(up|down|left|right|pageup|pagedown|home|end|enter|escape|tab|backspace)$/;
 
-/** Gives the handler for Ink's `useInput`, which reports keys that arrive together as one text. */
-export function inputReader(onInput: (input: Input) => void): (text: string, flags: Key) => void {
+export function readInput(terminal: Readable, onInput: (input: Input) => void): void {
   let pasted: string | undefined;
-  return (text, flags) => {
-    if (text === '[200~') {
-      pasted = '';
-    } else if (pasted === undefined) {
-      for (const key of keysOf(text, flags)) onInput({ key });
-    } else if (text === '[201~' || (flags.ctrl && text === 'c')) {
+  emitKeypressEvents(terminal, createInterface({ input: new PassThrough(), escapeCodeTimeout: ESCAPE_WAIT_MS }));
+  terminal.on('keypress', (_text, press: Key) => {
+    if (pasted === undefined) {
+      if (press.name === 'paste-start') pasted = '';
+      else for (const key of keysOf(press)) onInput({ key });
+    } else if (press.name === 'paste-end' || (press.ctrl && press.name === 'c')) {
+      // Ctrl-C is the way out of a paste whose end never came.
       onInput({ paste: pasted });
       pasted = undefined;
     } else {
-      pasted += text;
+      pasted += press.sequence;
     }
-  };
+  });
 }
 
 export function isCharacter(key: string): boolean {
   return /^.$/u.test(key);
 }
 
-function keysOf(text: string, flags: Key): string[] {
-  const name = NAMED.find(([flag]) => flags[flag])?.[1];
-  if (name !== undefined) return [name === 'tab' && flags.shift ? 'shift+tab' : name];
-  if (flags.ctrl) return [`ctrl+${text}`];
-  // Escape and a letter in quick succession look like Alt and that letter.
-  if (flags.meta) return isCharacter(text) ? ['escape', text] : [];
-  // A sequence that Ink does not know, less its escape character.
-  if (/^\[[\d;?<]+[A-Za-z~]$/.test(text)) return [];
-  return Array.from(text, (each) => {
-    const code = each.charCodeAt(0);
-    return CONTROLS[each] ?? (code < 32 ? `ctrl+${String.fromCharCode(code + 96)}` : each);
-  });
+function keysOf({ sequence = '', name = '', ctrl, shift }: Key): string[] {
+  // Escape and another key in quick succession look like Alt and that key.
+  const afterEscape = sequence.startsWith(ESCAPE) && (sequence.length === 2 || sequence[1] === ESCAPE);
+  const before = afterEscape ? ['escape'] : [];
+  const known = RENAMED[name] ?? name;
+  if (NAMED.test(known)) return [...before, known === 'tab' && shift ? 'shift+tab' : known];
+  const text = sequence.slice(before.length);
+  if (!isCharacter(text)) return before;
+  if (ctrl) return [...before, `ctrl+${name}`];
+  return /\p{Cc}/u.test(text) ? before : [...before, text];
 }
