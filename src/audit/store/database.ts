@@ -1,13 +1,13 @@
 import { existsSync, mkdirSync, renameSync } from 'node:fs';
-import { createRequire } from 'node:module';
 import { dirname } from 'node:path';
-import type Sqlite from 'libsql';
+import { DatabaseSync, type StatementSync } from 'node:sqlite';
 import * as z from 'zod';
-import { codeOf, messageOf, UsageError } from '../../support/errors.ts';
-import { packagePath } from '../../support/package-files.ts';
+import { messageOf, UsageError } from '../../support/errors.ts';
 
 const FORMAT_VERSION = 1;
 const BUSY_TIMEOUT_MS = 30_000;
+/** SQLITE_CORRUPT and SQLITE_NOTADB. An extended code has one of these in its low byte. */
+const DAMAGE_CODES = new Set([11, 26]);
 
 const TABLES = `
   CREATE TABLE IF NOT EXISTS runs (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, repo TEXT NOT NULL, body TEXT NOT NULL);
@@ -24,21 +24,18 @@ type Value = string | number | Buffer;
 /** The store was damaged and has been moved aside, so opening it again starts a new one. */
 export class DamagedStoreError extends UsageError {}
 
-/** One SQLite file, which several programs may use at once. Nothing else touches the library. */
+/** One SQLite file, which several programs may use at once. Nothing else touches SQLite. */
 export class Database {
   readonly #path: string;
-  readonly #connection: Sqlite.Database;
-  readonly #statements = new Map<string, Sqlite.Statement>();
+  readonly #connection: DatabaseSync;
+  readonly #statements = new Map<string, StatementSync>();
 
   constructor(path: string) {
     this.#path = path;
-    // Loaded only now, since `atari queue` imports this module and seldom opens a store.
-    const Connection = createRequire(packagePath('package.json'))('libsql') as typeof Sqlite;
     this.#connection = this.#guarded(() => {
       mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-      return new Connection(path);
+      return new DatabaseSync(path, { timeout: BUSY_TIMEOUT_MS, returnArrays: true });
     });
-    this.#run(`PRAGMA busy_timeout = ${BUSY_TIMEOUT_MS}`);
     const [version = 0] = this.read('PRAGMA user_version', [], ([value]) => z.int().parse(value));
     if (version > FORMAT_VERSION) {
       throw new UsageError(
@@ -57,7 +54,7 @@ export class Database {
   }
 
   read<T>(sql: string, values: Value[], parse: (row: unknown[]) => T): T[] {
-    const rows = this.#guarded(() => this.#prepare(sql).raw(true).all(values)) as unknown[][];
+    const rows = this.#guarded(() => this.#prepare(sql).all(...values)) as unknown as unknown[][];
     try {
       return rows.map(parse);
     } catch {
@@ -66,7 +63,7 @@ export class Database {
   }
 
   write(sql: string, values: Value[]): void {
-    this.#guarded(() => this.#prepare(sql).run(values));
+    this.#guarded(() => this.#prepare(sql).run(...values));
   }
 
   atomically(change: () => void): void {
@@ -75,7 +72,7 @@ export class Database {
       change();
       this.#run('COMMIT');
     } finally {
-      if (this.#connection.inTransaction) this.#run('ROLLBACK');
+      if (this.#connection.isTransaction) this.#run('ROLLBACK');
     }
   }
 
@@ -88,17 +85,16 @@ export class Database {
     this.#guarded(() => this.#connection.exec(sql));
   }
 
-  #prepare(sql: string): Sqlite.Statement {
-    const statement = this.#statements.get(sql) ?? this.#connection.prepare(sql);
-    this.#statements.set(sql, statement);
-    return statement;
+  #prepare(sql: string): StatementSync {
+    return this.#statements.getOrInsertComputed(sql, () => this.#connection.prepare(sql));
   }
 
   #guarded<T>(action: () => T): T {
     try {
       return action();
     } catch (error) {
-      if (/^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error) ?? '')) throw this.#setAside(messageOf(error));
+      const { errcode = 0 } = error as { errcode?: number };
+      if (DAMAGE_CODES.has(errcode & 0xff)) throw this.#setAside(messageOf(error));
       throw new UsageError(
         `Cannot use the audit store ${this.#path}: ${messageOf(error)}. Check its disk and permissions, or set AUDIT_DATA_DIR.`,
       );
