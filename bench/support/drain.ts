@@ -38,7 +38,7 @@ export async function bareStart(project: Project, model: ScriptedModel) {
   const clone = join(project.top, 'bare');
   project.git('clone', '-q', '.', clone);
   const before = model.requests.length;
-  const args = ['--import', import.meta.resolve('tsx'), join(import.meta.dirname, 'bare-session.ts'), clone, '8'];
+  const args = [join(import.meta.dirname, 'bare-session.ts'), clone, '8'];
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: project.root, env: project.env });
   const asked = stdout.trim().split('\n').map(Number);
   const times = model.requests

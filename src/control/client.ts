@@ -1,11 +1,8 @@
-import type { IncomingMessage } from 'node:http';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
 import type { AtariEvent } from '../events/event.ts';
 import { codeOf, UsageError } from '../support/errors.ts';
 import type { BeadNode, BeadReport, Conversation, DrainStatus, ObserverUpdate, UiSettings } from './api.ts';
 import { connectSocket } from './socket-address.ts';
-
-// From Node 22, importing node:http as a module also loads a WebSocket client.
-const http = process.getBuiltinModule('node:http');
 
 const ANSWER_TIMEOUT_MS = 10_000;
 /** For calls that wait for the tracker or git. */
@@ -123,7 +120,7 @@ export class ControlClient {
   async #send(path: string, { body, timeoutMs = ANSWER_TIMEOUT_MS, ...options }: Request): Promise<IncomingMessage> {
     const socket = await connectSocket(this.#socketPath).catch((error: unknown) => this.#fail(error));
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
-      const request = http.request({ ...options, path, createConnection: () => socket }, resolve);
+      const request = httpRequest({ ...options, path, createConnection: () => socket }, resolve);
       const silence = `atari did not answer on ${this.#socketPath} within ${timeoutMs / 1000} seconds. Is it suspended?`;
       request.setTimeout(timeoutMs, () => request.destroy(new UsageError(silence)));
       request.on('error', reject).end(body && JSON.stringify(body));

@@ -1,11 +1,9 @@
+import { createServer } from 'node:http';
 import type { EventBus } from '../events/bus.ts';
 import { EventFeed } from './event-feed.ts';
 import { serve } from './http.ts';
 import { listenPrivately } from './listen.ts';
 import { controlRoutes, type Served } from './routes.ts';
-
-// From Node 22, importing node:http as a module also loads a WebSocket client.
-const { createServer } = process.getBuiltinModule('node:http');
 
 /** How long clients get to read their last answer. A frozen one must not hold up the exit. */
 const CLOSE_GRACE_MS = 200;

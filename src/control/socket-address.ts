@@ -3,7 +3,7 @@ import { connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 
-/** A socket address holds 108 bytes on Linux and 104 on macOS. Node 20 cuts a longer one without a word. */
+/** A socket address holds 108 bytes on Linux and 104 on macOS. */
 const LONGEST_ADDRESS = 100;
 const LINK_BYTES = '/atari-XXXXXX/link/socket'.length;
 

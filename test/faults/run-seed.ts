@@ -20,7 +20,7 @@ export function lacking(plan: Plan) {
 
 /** Each seed has a process of its own, and one that fills a disk has its own mounts too. */
 export async function runSeed(plan: Plan): Promise<SeedResult> {
-  const node = [process.execPath, '--import', 'tsx', join(import.meta.dirname, 'seed.ts'), String(plan.seed)];
+  const node = [process.execPath, join(import.meta.dirname, 'seed.ts'), String(plan.seed)];
   const [program = '', ...args] = [...(fillsDisk(plan) ? PRIVATE_MOUNTS : []), ...node];
   const env = { PATH: process.env.PATH, TMPDIR: process.env.TMPDIR };
   const { stdout } = await promisify(execFile)(program, args, { cwd: import.meta.dirname, env, maxBuffer: 2 ** 28 });

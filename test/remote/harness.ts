@@ -66,7 +66,7 @@ export async function startCoordinator(project, { scope = 'test', env = {} } = {
   const child = fork(join(import.meta.dirname, 'executor-driver.ts'), [scope], {
     cwd: project.root,
     env: { ...project.env, ...env },
-    execArgv: ['--import', import.meta.resolve('tsx')],
+    execArgv: [],
   });
   const exited = once(child, 'exit');
   const kill = async () => {

@@ -23,12 +23,7 @@ async function read(project, sessions, { tools = ['Read', 'Grep', 'Glob'], allow
     ...session,
   }));
   const driver = join(import.meta.dirname, 'session-driver.ts');
-  const args = [
-    '--import',
-    import.meta.resolve('tsx'),
-    driver,
-    JSON.stringify({ folder: project.root, specs, allowedSpends }),
-  ];
+  const args = [driver, JSON.stringify({ folder: project.root, specs, allowedSpends })];
   const { stdout } = await promisify(execFile)(process.execPath, args, { cwd: project.top, env: project.env });
   return JSON.parse(stdout);
 }

@@ -30,6 +30,8 @@ export interface RunOptions {
   env?: Record<string, string | undefined>;
   cwd?: string;
   input?: string;
+  /** Another copy of atari than this checkout's. */
+  program?: string;
 }
 
 export class Project {
@@ -128,8 +130,8 @@ export class Project {
     Object.assign(this.env, { ANTHROPIC_BASE_URL: model.url, ANTHROPIC_AUTH_TOKEN: 'dummy-gateway-token' });
   }
 
-  start(args: string[], { env, cwd = this.root, input }: RunOptions = {}): Running {
-    const child = spawn(process.execPath, [ATARI, ...args], { cwd, env: { ...this.env, ...env } });
+  start(args: string[], { env, cwd = this.root, input, program = ATARI }: RunOptions = {}): Running {
+    const child = spawn(process.execPath, [program, ...args], { cwd, env: { ...this.env, ...env } });
     const output = { stdout: '', stderr: '' };
     child.stdout.setEncoding('utf8').on('data', (text) => (output.stdout += text));
     child.stderr.setEncoding('utf8').on('data', (text) => (output.stderr += text));
