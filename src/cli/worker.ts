@@ -3,9 +3,9 @@ import type { Command } from 'commander';
 import { describeLogin, resolveLogin } from '../runners/login.ts';
 import { integer, readValue } from '../config/fields.ts';
 import { TransferRemote } from '../git/transfer-remote.ts';
-import { Connection } from '../remote/connection.ts';
+import { RedisConnection } from '../remote/connection.ts';
 import { leaseOf } from '../remote/protocol.ts';
-import { takeSeat } from '../remote/worker/seat.ts';
+import { lockWorkerFolder } from '../remote/worker/worker-folder.ts';
 import { Worker } from '../remote/worker/worker.ts';
 import { JobRunner } from '../remote/worker/job-runner.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
@@ -30,11 +30,11 @@ export async function runWorker(command: Command): Promise<void> {
   const login = await resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey });
   const [sandboxProblem] = await Promise.all([probeSandbox(), remote.probe()]);
 
-  const seat = takeSeat();
-  const name = oneLine(options.name ?? '', 100) || seat.name;
-  const connection = new Connection(executor.redis, note);
+  const own = lockWorkerFolder();
+  const name = oneLine(options.name ?? '', 100) || own.name;
+  const connection = new RedisConnection(executor.redis, note);
   const runner = new JobRunner({
-    folder: seat.folder,
+    folder: own.folder,
     remote,
     runners: { login: async () => login, prices },
     notice: note,

@@ -18,19 +18,19 @@ export type ObserverUpdate =
   | { type: 'cost'; cost_usd: number }
   | { type: 'end'; problem?: string };
 
-export interface Exchange {
+export interface ObserverExchange {
   question: string;
   answer: string;
   problem?: string;
 }
 
-export interface Conversation {
-  exchanges: Exchange[];
+export interface ObserverHistory {
+  exchanges: ObserverExchange[];
   cost_usd: number;
 }
 
 export interface Observer {
   /** Resolves after the `end` update. Aborting cancels the answer. */
   ask(question: string, signal: AbortSignal, onUpdate: (update: ObserverUpdate) => void): Promise<void>;
-  conversation(): Conversation;
+  conversation(): ObserverHistory;
 }

@@ -1,7 +1,7 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import type { AtariEvent } from '../events/event.ts';
 import { codeOf, UsageError } from '../support/errors.ts';
-import type { BeadNode, BeadReport, Conversation, DrainStatus, ObserverUpdate, UiSettings } from './api.ts';
+import type { BeadNode, BeadReport, ObserverHistory, DrainStatus, ObserverUpdate, UiSettings } from './api.ts';
 import { connectSocket } from './socket-address.ts';
 
 const ANSWER_TIMEOUT_MS = 10_000;
@@ -93,7 +93,7 @@ export class ControlClient {
     });
   }
 
-  conversation(): Promise<Conversation> {
+  conversation(): Promise<ObserverHistory> {
     return this.#call('/observer');
   }
 

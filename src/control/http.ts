@@ -5,7 +5,7 @@ import { messageOf, UsageError } from '../support/errors.ts';
 
 const BODY_LIMIT = 1024 * 1024;
 
-export interface Call {
+export interface RouteCall {
   request: IncomingMessage;
   response: ServerResponse;
   /** The query and the JSON body together, checked. */
@@ -13,7 +13,7 @@ export interface Call {
 }
 
 /** Gives the value to send as JSON, or undefined when it has answered by itself. Keys are like `GET /status`. */
-export type Routes = Record<string, (call: Call) => unknown>;
+export type Routes = Record<string, (call: RouteCall) => unknown>;
 
 export class NotFoundError extends UsageError {}
 

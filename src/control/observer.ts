@@ -7,7 +7,7 @@ import type { Executor } from '../jobs/job.ts';
 import { messageOf } from '../support/errors.ts';
 import { readPackageFile } from '../support/package-files.ts';
 import { oneLine } from '../support/text.ts';
-import type { Conversation, Exchange, Observer, ObserverUpdate } from './api.ts';
+import type { ObserverHistory, ObserverExchange, Observer, ObserverUpdate } from './api.ts';
 import { RunBriefing } from './observer-briefing.ts';
 import { callObserverTool, observerToolSpecs } from './observer-tools.ts';
 
@@ -36,7 +36,7 @@ class RunObserver implements Observer {
   readonly #options: ObserverOptions;
   readonly #briefing: RunBriefing;
   readonly #stopped = new AbortController();
-  #exchanges: Exchange[] = [];
+  #exchanges: ObserverExchange[] = [];
   #costUsd = 0;
   #sessionId: string | undefined;
   #latest: Promise<void> = Promise.resolve();
@@ -52,14 +52,14 @@ class RunObserver implements Observer {
     });
   }
 
-  conversation(): Conversation {
+  conversation(): ObserverHistory {
     return { exchanges: this.#exchanges, cost_usd: this.#costUsd };
   }
 
   /** Questions share one session, so each waits for the one before, which may still be winding up after a cancel. */
   ask(question: string, signal: AbortSignal, onUpdate: (update: ObserverUpdate) => void): Promise<void> {
     this.#latest = this.#latest.then(async () => {
-      const exchange: Exchange = { question, answer: '' };
+      const exchange: ObserverExchange = { question, answer: '' };
       const either = AbortSignal.any([signal, this.#stopped.signal]);
       exchange.problem = await this.#answer(exchange, either, onUpdate).catch(messageOf);
       this.#exchanges = [...this.#exchanges, exchange].slice(-KEPT_EXCHANGES);
@@ -70,7 +70,7 @@ class RunObserver implements Observer {
 
   /** Fills in the answer, and gives the problem if there was one. */
   async #answer(
-    exchange: Exchange,
+    exchange: ObserverExchange,
     signal: AbortSignal,
     onUpdate: (update: ObserverUpdate) => void,
   ): Promise<string | undefined> {

@@ -4,22 +4,22 @@ import type { DrainHandle } from '../drain/handle.ts';
 import { UsageError } from '../support/errors.ts';
 import type { BeadNode, Observer, UiSettings } from './api.ts';
 import { type EventFeed, openStream, sseFrame } from './event-feed.ts';
-import { type Call, NotFoundError, type Routes } from './http.ts';
+import { type RouteCall, NotFoundError, type Routes } from './http.ts';
 
-export interface Served {
+export interface ControlTarget {
   drain: DrainHandle;
   config: Config;
   root: string;
   observer?: Observer;
 }
 
-export function controlRoutes({ drain, config, root, observer: given }: Served, feed: EventFeed): Routes {
+export function controlRoutes({ drain, config, root, observer: given }: ControlTarget, feed: EventFeed): Routes {
   const observer = config.observer.enabled ? given : undefined;
   const requireObserver = (): Observer => {
     if (observer === undefined) throw new UsageError('The observer is off. Set observer.enabled to true and restart.');
     return observer;
   };
-  const thenStatus = (act: (call: Call) => void) => (call: Call) => {
+  const thenStatus = (act: (call: RouteCall) => void) => (call: RouteCall) => {
     act(call);
     return drain.status();
   };
@@ -69,7 +69,7 @@ function graphRoute(drain: DrainHandle): Routes[string] {
   };
 }
 
-async function streamAnswer(observer: Observer, { input, response }: Call): Promise<void> {
+async function streamAnswer(observer: Observer, { input, response }: RouteCall): Promise<void> {
   const { question } = input(z.strictObject({ question: z.string().trim().min(1) }));
   const asker = new AbortController();
   response.once('close', () => asker.abort());

@@ -3,7 +3,7 @@ import type { EventBus } from '../events/bus.ts';
 import { EventFeed } from './event-feed.ts';
 import { serve } from './http.ts';
 import { listenPrivately } from './listen.ts';
-import { controlRoutes, type Served } from './routes.ts';
+import { controlRoutes, type ControlTarget } from './routes.ts';
 
 /** How long clients get to read their last answer. A frozen one must not hold up the exit. */
 const CLOSE_GRACE_MS = 200;
@@ -14,7 +14,7 @@ export interface ControlServer {
 
 /** Serves the control API. Clients get the events from this call on, so make it before the drain starts. */
 export async function startControlServer(
-  options: Served & { socketPath: string; bus: EventBus },
+  options: ControlTarget & { socketPath: string; bus: EventBus },
 ): Promise<ControlServer> {
   const feed = new EventFeed();
   const routes = controlRoutes(options, feed);

@@ -12,7 +12,7 @@ const RETRY_MS = 250;
 const SILENCE_MS = 20_000;
 
 /** One Redis server. Once it is open it reconnects for ever, and commands wait meanwhile. */
-export class Connection {
+export class RedisConnection {
   readonly redis: Redis;
   readonly #subscriber: Redis;
   readonly #url: URL;

@@ -18,7 +18,7 @@ end
 local operations = {}
 
 function operations.submit()
-  set('parcel', input.parcel, 'coordinator', input.channel)
+  set('payload', input.payload, 'coordinator', input.channel)
   redis.call('HDEL', record, 'cancel')
   redis.call('PEXPIRE', record, input.keepMs)
   extend('watchedUntil')
@@ -31,7 +31,7 @@ function operations.submit()
 end
 
 function operations.watch()
-  if not get('parcel') then return { missing = true } end
+  if not get('payload') then return { missing = true } end
   extend('watchedUntil')
   redis.call('PEXPIRE', record, input.keepMs)
   if input.cancel and redis.call('HSETNX', record, 'cancel', 'asked') == 1 then wake('channel') end
@@ -47,7 +47,7 @@ function operations.watch()
 end
 
 function operations.answer()
-  if not get('parcel') then return {} end
+  if not get('payload') then return {} end
   set('answer:' .. input.id, input.answer)
   wake('channel')
   return {}
@@ -61,7 +61,7 @@ function operations.claim()
     set('holder', input.holder, 'worker', input.worker, 'channel', input.channel)
   end
   extend('heldUntil')
-  return { parcel = get('parcel'), commit = get('commit'), losses = tonumber(get('losses') or 0) }
+  return { payload = get('payload'), commit = get('commit'), losses = tonumber(get('losses') or 0) }
 end
 
 function operations.report()

@@ -14,7 +14,7 @@ export const KEEP_MS = 7 * 24 * 3600 * 1000;
 export const QUEUED_CHANNEL = `${PREFIX}:queued`;
 
 /** A job, and what a worker needs to run it in a copy of its own. */
-export interface Parcel {
+export interface JobPayload {
   job: Job;
   /** The coordinator's run. */
   scope: string;
@@ -27,14 +27,17 @@ export interface Parcel {
 }
 
 /** From the worker that holds a job. `holder` names that one run of the job, whose messages count up from 1. */
-export type Message = { holder: string; number: number } & ({ event: SessionEvent } | { request: SessionRequest });
+export type WorkerMessage = { holder: string; number: number } & (
+  | { event: SessionEvent }
+  | { request: SessionRequest }
+);
 
 /** `usd` is what the request booked. */
-export type Answer = ({ reply: SessionReply } | { error: string }) & { usd?: number };
+export type RequestAnswer = ({ reply: SessionReply } | { error: string }) & { usd?: number };
 
-export type Outcome = SessionJobOutcome | CommandOutcome;
+export type AnyJobOutcome = SessionJobOutcome | CommandOutcome;
 
-export function askId({ holder, number }: Message): string {
+export function askId({ holder, number }: WorkerMessage): string {
   return `${holder}:${number}`;
 }
 
@@ -87,14 +90,14 @@ export function tickOf(leaseMs: number): number {
 }
 
 /** The outcome of a job that did not run to an end of its own. */
-export function cutShort(job: Job, end: { kind: 'cancelled' } | { kind: 'outage'; outage: Outage }): Outcome {
+export function cutShort(job: Job, end: { kind: 'cancelled' } | { kind: 'outage'; outage: Outage }): AnyJobOutcome {
   return job.kind === 'command' ? end : { end, costUsd: 0, turns: 0, denials: [] };
 }
 
-export function brokenOutcome(job: Job, message: string, cause: Outage['cause']): Outcome {
+export function brokenOutcome(job: Job, message: string, cause: Outage['cause']): AnyJobOutcome {
   return cutShort(job, { kind: 'outage', outage: { cause, message } });
 }
 
-export function endOf(outcome: Outcome): CommandOutcome | SessionJobOutcome['end'] {
+export function endOf(outcome: AnyJobOutcome): CommandOutcome | SessionJobOutcome['end'] {
   return 'end' in outcome ? outcome.end : outcome;
 }

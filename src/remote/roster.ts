@@ -3,7 +3,7 @@ import * as z from 'zod';
 
 /** Every version reads and writes the roster in this one form, so that any of them can name another. */
 const MEMBERS = 'atari:workers';
-const Member = z.object({
+const RosterEntry = z.object({
   name: z.string(),
   version: z.string(),
   concurrency: z.number(),
@@ -11,10 +11,10 @@ const Member = z.object({
   /** Why its sandbox does not work. */
   sandboxProblem: z.string().optional(),
 });
-export type Member = z.infer<typeof Member>;
+export type RosterEntry = z.infer<typeof RosterEntry>;
 
 /** Lists a worker until its lease ends. */
-export async function enrol(redis: Redis, id: string, member: Member, leaseMs: number): Promise<void> {
+export async function register(redis: Redis, id: string, member: RosterEntry, leaseMs: number): Promise<void> {
   await redis.multi().set(memberKey(id), JSON.stringify(member), 'PX', leaseMs).sadd(MEMBERS, id).exec();
 }
 
@@ -22,13 +22,13 @@ export async function leave(redis: Redis, id: string): Promise<void> {
   await redis.multi().del(memberKey(id)).srem(MEMBERS, id).exec();
 }
 
-export async function readRoster(redis: Redis): Promise<Member[]> {
+export async function readRoster(redis: Redis): Promise<RosterEntry[]> {
   const ids = await redis.smembers(MEMBERS);
   const entries = ids.length === 0 ? [] : await redis.mget(ids.map(memberKey));
   const gone = ids.filter((_, index) => entries[index] === null);
   if (gone.length > 0) await redis.srem(MEMBERS, gone);
   return entries
-    .flatMap((entry) => Member.safeParse(JSON.parse(entry ?? 'null')).data ?? [])
+    .flatMap((entry) => RosterEntry.safeParse(JSON.parse(entry ?? 'null')).data ?? [])
     .sort((a, b) => a.name.localeCompare(b.name));
 }
 

@@ -7,7 +7,7 @@ import type { Environment } from '../support/process.ts';
 export const TRACKER_FILE = 'issues.jsonl';
 
 /** A database that owns a `.beads` folder, and the programs that can open it, the likelier one first. */
-export interface Database {
+export interface BeadsDatabase {
   path: string;
   programs: ('br' | 'bd')[];
 }
@@ -33,7 +33,7 @@ export function findBeadsFolder(root: string, env: Environment): string {
   throw new UsageError(`${join(folder, 'redirect')} leads round in a circle. Point it to a real .beads folder.`);
 }
 
-export function findDatabase(folder: string): Database | undefined {
+export function findDatabase(folder: string): BeadsDatabase | undefined {
   const names = existsSync(folder) ? readdirSync(folder) : [];
   const dolt = names.find(
     (name) => name === 'dolt' || name === 'embeddeddolt' || (name === 'metadata.json' && namesDolt(join(folder, name))),

@@ -3,7 +3,7 @@
 import { clip } from '../support/text.ts';
 import { type Bead, type BeadDetail, type Comment, DEFAULT_PRIORITY, type Dependency, PARENT_EDGE } from './tracker.ts';
 
-export type Fields = Record<string, unknown>;
+export type RecordFields = Record<string, unknown>;
 
 /** Says what is wrong with a record. The caller knows where it is. */
 export class RecordError extends Error {}
@@ -81,12 +81,12 @@ export function parseTime(value: unknown): number | undefined {
   return Number.isNaN(ms) ? undefined : ms;
 }
 
-export function isObject(value: unknown): value is Fields {
+export function isObject(value: unknown): value is RecordFields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 /** Names count in any letter case, as they do for bd. */
-function fieldsOf(value: unknown, what: string): Fields {
+function fieldsOf(value: unknown, what: string): RecordFields {
   if (!isObject(value)) throw new RecordError(`${what} is not a JSON object`);
   for (const name in value) {
     if (name.charCodeAt(0) > 90) continue;
@@ -100,11 +100,11 @@ function listOf<T>(value: unknown, convert: (entry: unknown) => T): T[] {
   return Array.isArray(value) ? value.map((entry) => convert(entry)) : [convert(value)];
 }
 
-function text(fields: Fields, name: string): string {
+function text(fields: RecordFields, name: string): string {
   return asText(fields[name], name);
 }
 
-function word(fields: Fields, name: string): string {
+function word(fields: RecordFields, name: string): string {
   return text(fields, name).trim().toLowerCase();
 }
 
@@ -123,7 +123,7 @@ function priorityOf(value: unknown): number {
   return priority;
 }
 
-function time(fields: Fields, name: string): number | undefined {
+function time(fields: RecordFields, name: string): number | undefined {
   const value = fields[name];
   const ms = parseTime(value);
   if (ms === undefined && value) throw wrong(name, value, 'a time like 2026-01-31T09:00:00Z');

@@ -8,7 +8,7 @@ import type { Footer } from './footer.ts';
 const PATIENCE_MS = 2000;
 
 /** What the keys tell the drain, with the questions before and the notices after. */
-export class Commands {
+export class DrainCommands {
   readonly #client: ControlClient;
   readonly #footer: Footer;
   readonly #onDone: () => void;

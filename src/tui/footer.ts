@@ -1,5 +1,5 @@
-import { Editor } from './input/editor.ts';
-import type { Input } from './input/keys.ts';
+import { LineEditor } from './input/editor.ts';
+import type { KeyInput } from './input/keys.ts';
 import type { Hint } from './panes/pane.ts';
 import { joinFitting, type Line, span, spread, type Tone, widthOf } from './screen/line.ts';
 
@@ -9,7 +9,7 @@ type Mode =
   | { kind: 'hints' }
   | { kind: 'notice'; text: string; tone: Tone; until: number }
   | { kind: 'question'; text: string; onYes: () => void }
-  | { kind: 'search'; editor: Editor; onChange: (text: string) => void };
+  | { kind: 'search'; editor: LineEditor; onChange: (text: string) => void };
 
 /** The last row: the keys that apply, or a notice, or a question or a search that takes all input. */
 export class Footer {
@@ -28,11 +28,11 @@ export class Footer {
   }
 
   search(text: string, onChange: (text: string) => void): void {
-    this.#mode = { kind: 'search', editor: new Editor(text), onChange };
+    this.#mode = { kind: 'search', editor: new LineEditor(text), onChange };
   }
 
   /** False when the input is for others. */
-  onInput(input: Input): boolean {
+  onInput(input: KeyInput): boolean {
     const mode = this.#mode;
     const key = 'key' in input ? input.key : '';
     if (mode.kind === 'search' && mode.editor.edit(input)) {

@@ -1,18 +1,18 @@
-import type { Conversation, DrainStatus, UiSettings } from '../control/api.ts';
+import type { ObserverHistory, DrainStatus, UiSettings } from '../control/api.ts';
 import type { ControlClient } from '../control/client.ts';
 import { messageOf } from '../support/errors.ts';
 import { Arrangement, type BodyPane, type PaneName } from './arrangement.ts';
-import { Commands } from './commands.ts';
+import { DrainCommands } from './commands.ts';
 import { Footer } from './footer.ts';
 import { headerLines } from './header.ts';
-import type { Input } from './input/keys.ts';
-import { Live } from './live.ts';
+import type { KeyInput } from './input/keys.ts';
+import { LiveFeed } from './live-feed.ts';
 import { beadDetails } from './panes/details.ts';
 import { EventsPane } from './panes/events.ts';
 import { GraphPane } from './panes/graph.ts';
 import { helpText } from './panes/help.ts';
 import { ObserverPane } from './panes/observer.ts';
-import type { Hint, Host, Pane } from './panes/pane.ts';
+import type { Hint, PaneHost, Pane } from './panes/pane.ts';
 import { Sheet } from './panes/sheet.ts';
 import { WorkersPane } from './panes/workers.ts';
 import type { Size } from './screen/canvas.ts';
@@ -24,7 +24,7 @@ export interface UiOptions {
   owner: boolean;
   settings: UiSettings;
   status: DrainStatus;
-  conversation?: Conversation;
+  conversation?: ObserverHistory;
   /** Asks for a repaint. */
   changed: () => void;
   leave: () => void;
@@ -44,13 +44,13 @@ const SHEET_EXITS = new Set(['escape', 'enter', 'q', '?', 'left', 'h', 'backspac
 const BORDER_ROWS = 2;
 
 /** The state of the whole UI, and where each key goes. */
-export class Ui implements Host {
-  readonly live: Live;
+export class Ui implements PaneHost {
+  readonly live: LiveFeed;
   readonly changed: () => void;
   readonly #options: UiOptions;
   readonly #footer = new Footer();
   readonly #arrangement: Arrangement;
-  readonly #commands: Commands;
+  readonly #commands: DrainCommands;
   readonly #panes: { workers: WorkersPane; events: EventsPane; graph: GraphPane; observer: ObserverPane };
   #status: DrainStatus;
   #sheet: Pane | undefined;
@@ -74,13 +74,13 @@ export class Ui implements Host {
         apply(value);
         changed();
       };
-    this.live = new Live(client, settings.graph, {
+    this.live = new LiveFeed(client, settings.graph, {
       onStatus: thenRepaint((status) => (this.#status = status)),
       onGraph: thenRepaint((beads) => this.#panes.graph.show(beads)),
       onEvent: thenRepaint((event) => this.#panes.events.add(event)),
       onTrouble: thenRepaint((message) => this.#footer.say(message, 'bad')),
     });
-    this.#commands = new Commands(client, this.#footer, () => this.#refresh());
+    this.#commands = new DrainCommands(client, this.#footer, () => this.#refresh());
   }
 
   layout(screen: Size): Layout {
@@ -123,7 +123,7 @@ export class Ui implements Host {
     return this.#footer.line(hints, [['?', 'help'], quit], width);
   }
 
-  onInput(input: Input): void {
+  onInput(input: KeyInput): void {
     if (this.#footer.onInput(input) || this.#focused.onInput(input) || !('key' in input)) return;
     if (this.#sheet && SHEET_EXITS.has(input.key)) this.#sheet = undefined;
     else if (!this.#onDrainKey(input.key)) this.#onPaneKey(input.key);

@@ -1,7 +1,7 @@
 import type { SessionLink, SessionRequest } from '../../runners/session.ts';
 import { messageOf } from '../../support/errors.ts';
 import type { JobRecord } from '../job-record.ts';
-import { type Answer, askId, type Message } from '../protocol.ts';
+import { type RequestAnswer, askId, type WorkerMessage } from '../protocol.ts';
 
 const IN_DOUBT =
   'atari restarted while it handled this call, so it may or may not have taken effect. Check, and repeat it if it did not.';
@@ -13,7 +13,7 @@ export class MessageRelay {
   readonly #record: JobRecord;
   readonly #link: SessionLink;
   readonly #lastEvent = new Map<string, number>();
-  readonly #answers = new Map<string, Promise<Answer>>();
+  readonly #answers = new Map<string, Promise<RequestAnswer>>();
   /** Requests that an earlier coordinator began to apply. */
   readonly #begun = new Set<string>();
 
@@ -23,7 +23,7 @@ export class MessageRelay {
   }
 
   /** Learns what earlier coordinators did. */
-  recall(answers: Map<string, Answer | undefined>): void {
+  recall(answers: Map<string, RequestAnswer | undefined>): void {
     for (const [id, answer] of answers) {
       if (this.#answers.has(id)) continue;
       if (answer === undefined) this.#begun.add(id);
@@ -33,7 +33,7 @@ export class MessageRelay {
   }
 
   /** `holder` is the run that has the job now. Of another's requests only the spending counts: that money is gone. */
-  async deliver(message: Message, holder: string | undefined): Promise<void> {
+  async deliver(message: WorkerMessage, holder: string | undefined): Promise<void> {
     if ('event' in message) {
       if (message.number <= (this.#lastEvent.get(message.holder) ?? 0)) return;
       this.#lastEvent.set(message.holder, message.number);
@@ -59,7 +59,7 @@ export class MessageRelay {
     await Promise.all(this.#answers.values());
   }
 
-  async #apply(request: SessionRequest): Promise<Answer> {
+  async #apply(request: SessionRequest): Promise<RequestAnswer> {
     const usd = request.type === 'spend' ? request.usd : 0;
     this.spentUsd += usd;
     try {

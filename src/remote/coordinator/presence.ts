@@ -1,20 +1,20 @@
 import { WakeSignal } from '../wake-signal.ts';
-import type { Connection } from '../connection.ts';
+import type { RedisConnection } from '../connection.ts';
 import { scopeKey, tickOf } from '../protocol.ts';
-import { type Member, readRoster } from '../roster.ts';
+import { type RosterEntry, readRoster } from '../roster.ts';
 
 export interface PresenceOptions {
   scope: string;
   leaseMs: number;
   /** A job has news. */
   onNews: (key: string) => void;
-  onRoster: (members: Member[]) => void;
+  onRoster: (members: RosterEntry[]) => void;
   /** This run has counted as gone for a while, so another may have swept its refs. */
   onLapse: () => void;
 }
 
 /** Opens the connection, and says at every tick that this run is alive. Gives the function that ends that. */
-export async function staySeen(connection: Connection, options: PresenceOptions): Promise<() => void> {
+export async function announcePresence(connection: RedisConnection, options: PresenceOptions): Promise<() => void> {
   const { scope, leaseMs, onNews, onRoster, onLapse } = options;
   const { redis } = connection;
   const wake = new WakeSignal();
@@ -24,7 +24,7 @@ export async function staySeen(connection: Connection, options: PresenceOptions)
       redis.set(scopeKey(scope), '1', 'PX', leaseMs, 'GET'),
       readRoster(redis),
     ]);
-    // After a break in the connection, the workers need a moment to enrol again.
+    // After a break in the connection, the workers need a moment to register again.
     if (connection.steadyMs > 2 * tickOf(leaseMs)) onRoster(members);
     if (seen === null) onLapse();
   };

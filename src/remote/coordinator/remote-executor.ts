@@ -6,15 +6,15 @@ import { TransferRemote } from '../../git/transfer-remote.ts';
 import type { CommandJob, CommandOutcome, Executor, Job, RemoteWorker } from '../../jobs/job.ts';
 import type { SessionJob, SessionJobOutcome, WorkspacePlace } from '../../jobs/job.ts';
 import { within } from '../wake-signal.ts';
-import { Connection } from '../connection.ts';
+import { RedisConnection } from '../connection.ts';
 import { JobRecord } from '../job-record.ts';
-import { brokenOutcome, digest, endOf, leaseOf, type Outcome, scopeKey, workRef } from '../protocol.ts';
-import { Collector } from './collector.ts';
-import { Dispatch, type DispatchContext } from './dispatch.ts';
-import { Fleet } from './fleet.ts';
-import { staySeen } from './presence.ts';
-import { Queues } from './queues.ts';
-import { Shipper } from './shipper.ts';
+import { brokenOutcome, digest, endOf, leaseOf, type AnyJobOutcome, scopeKey, workRef } from '../protocol.ts';
+import { WorkCollector } from './work-collector.ts';
+import { DispatchedJob, type DispatchContext } from './dispatched-job.ts';
+import { KnownWorkers } from './known-workers.ts';
+import { announcePresence } from './presence.ts';
+import { QueueWriter } from './queue-writer.ts';
+import { InputSender } from './input-sender.ts';
 
 /** What cannot be cleaned up in this time is left to the next run. */
 const CLEAN_UP_MS = 20_000;
@@ -34,11 +34,11 @@ export interface RemoteOptions {
 /** Runs jobs on the workers that are connected to one Redis server. */
 export class RemoteExecutor implements Executor {
   readonly #remote: TransferRemote;
-  readonly #connection: Connection;
-  readonly #collector: Collector;
+  readonly #connection: RedisConnection;
+  readonly #collector: WorkCollector;
   readonly #context: DispatchContext;
   readonly #prices: Config['prices'];
-  readonly #running = new Map<string, Dispatch>();
+  readonly #running = new Map<string, DispatchedJob>();
   /** Jobs that ended in this process and are still stored. `keep` marks one whose work may not be on its branch. */
   readonly #ended = new Map<string, { commit: string | undefined; keep: boolean }>();
   #leave: (() => void) | undefined;
@@ -47,30 +47,30 @@ export class RemoteExecutor implements Executor {
     this.#prices = prices;
     const scope = digest(hostname(), repo ?? '', run);
     this.#remote = new TransferRemote(settings.git_remote);
-    this.#connection = new Connection(settings.redis, notice);
-    this.#collector = new Collector(this.#connection, this.#remote, scope);
+    this.#connection = new RedisConnection(settings.redis, notice);
+    this.#collector = new WorkCollector(this.#connection, this.#remote, scope);
     this.#context = {
       scope,
       leaseMs: leaseOf(settings),
-      fleet: new Fleet(notice),
-      queues: new Queues(this.#connection.redis),
-      shipper: new Shipper(this.#remote, scope),
+      knownWorkers: new KnownWorkers(notice),
+      queues: new QueueWriter(this.#connection.redis),
+      sender: new InputSender(this.#remote, scope),
       notice,
     };
   }
 
   static async open(options: RemoteOptions): Promise<RemoteExecutor> {
     const executor = new RemoteExecutor(options);
-    const { scope, leaseMs, fleet, shipper } = executor.#context;
+    const { scope, leaseMs, knownWorkers, sender } = executor.#context;
     if (options.repo !== undefined) await refuseOwnRemote(options.repo, options.settings.git_remote);
     await executor.#remote.probe();
-    executor.#leave = await staySeen(executor.#connection, {
+    executor.#leave = await announcePresence(executor.#connection, {
       scope,
       leaseMs,
       onNews: (key) => executor.#running.get(key)?.wake.ring(),
-      onRoster: (members) => fleet.update(members),
+      onRoster: (members) => knownWorkers.update(members),
       onLapse: () => {
-        shipper.distrust();
+        sender.distrust();
         for (const dispatch of executor.#running.values()) dispatch.resubmit();
       },
     });
@@ -87,14 +87,14 @@ export class RemoteExecutor implements Executor {
   }
 
   async recover(_place: WorkspacePlace, branch?: string): Promise<void> {
-    const deliveries = await this.#collector.outstanding(async (debt) =>
-      (branch ?? debt.branch) === debt.branch ? this.#record(debt.key).delivery() : undefined,
+    const deliveries = await this.#collector.outstanding(async (uncollected) =>
+      (branch ?? uncollected.branch) === uncollected.branch ? this.#record(uncollected.key).delivery() : undefined,
     );
-    for (const [debt, { commit, abandoned }] of deliveries) {
-      await this.#collector.collect(debt, commit);
+    for (const [uncollected, { commit, abandoned }] of deliveries) {
+      await this.#collector.collect(uncollected, commit);
       if (!abandoned) continue;
-      this.#ended.set(debt.key, { commit, keep: false });
-      this.#forget(debt.key);
+      this.#ended.set(uncollected.key, { commit, keep: false });
+      this.#forget(uncollected.key);
     }
   }
 
@@ -103,7 +103,7 @@ export class RemoteExecutor implements Executor {
   }
 
   workers(): RemoteWorker[] {
-    return this.#connection.steadyMs === 0 ? [] : this.#context.fleet.workers;
+    return this.#connection.steadyMs === 0 ? [] : this.#context.knownWorkers.workers;
   }
 
   async close(): Promise<void> {
@@ -111,7 +111,7 @@ export class RemoteExecutor implements Executor {
     const { redis } = this.#connection;
     const cleanUp = async (): Promise<void> => {
       await redis.del(scopeKey(this.#context.scope));
-      await this.#context.shipper.sweep(async (scope, key) =>
+      await this.#context.sender.sweep(async (scope, key) =>
         key === undefined ? (await redis.exists(scopeKey(scope))) === 1 : this.#record(key).exists(),
       );
     };
@@ -122,22 +122,22 @@ export class RemoteExecutor implements Executor {
     this.#connection.close();
   }
 
-  async #run(job: Job, link: SessionLink): Promise<Outcome> {
+  async #run(job: Job, link: SessionLink): Promise<AnyJobOutcome> {
     if (job.place.kind === 'workspace' && job.place.copy.length > 0) return brokenOutcome(job, NO_COPY, 'setup');
     const key = digest(this.#context.scope, job.id);
     // The caller has seen the stored outcome, so it wants another.
     if (this.#ended.has(key)) this.#forget(key);
-    const dispatch = new Dispatch(job, this.#record(key), link, this.#context);
+    const dispatch = new DispatchedJob(job, this.#record(key), link, this.#context);
     this.#running.set(key, dispatch);
     let keep = true;
-    const travel = async (): Promise<Outcome> => {
-      const debt = 'branch' in job.place ? { ...job.place, key } : undefined;
-      if (debt) this.#collector.expect(debt);
+    const travel = async (): Promise<AnyJobOutcome> => {
+      const uncollected = 'branch' in job.place ? { ...job.place, key } : undefined;
+      if (uncollected) this.#collector.expect(uncollected);
       const outcome = await dispatch.run();
       const { commit, holder } = dispatch.state ?? {};
       // A worker that missed its cancellation may still hand its work back, and a job that was never seen may have some.
       const pending = holder !== undefined || dispatch.state === undefined;
-      if (debt && !pending) await unlessStuck(this.#collector.collect(debt, commit), link.signal);
+      if (uncollected && !pending) await unlessStuck(this.#collector.collect(uncollected, commit), link.signal);
       keep = pending;
       return commit === undefined || pending ? outcome : { ...outcome, commit };
     };
@@ -149,7 +149,7 @@ export class RemoteExecutor implements Executor {
       return brokenOutcome(job, `${this.#connection.describe(error)}.${work}`, 'machine');
     });
     this.#running.delete(key);
-    this.#context.shipper.release(key);
+    this.#context.sender.release(key);
     this.#ended.set(key, { commit: dispatch.state?.commit, keep });
     // Such an outcome says nothing about the job, and a restarted coordinator must not be given it again.
     if (['cancelled', 'outage', 'budget'].includes(endOf(outcome).kind)) this.#forget(key);
@@ -160,7 +160,7 @@ export class RemoteExecutor implements Executor {
     const { commit, keep } = this.#ended.get(key) ?? {};
     if (keep || this.#running.has(key)) return;
     this.#ended.delete(key);
-    if (commit !== undefined) this.#context.shipper.discardWork(key, commit);
+    if (commit !== undefined) this.#context.sender.discardWork(key, commit);
     // If this fails, the record expires.
     this.#record(key)
       .remove()

@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
 import type { SessionEvent, SessionLink, SessionReply, SessionRequest } from '../../runners/session.ts';
 import { WakeSignal } from '../wake-signal.ts';
-import type { JobRecord, Report } from '../job-record.ts';
-import { type Answer, askId, type Message, tickOf } from '../protocol.ts';
+import type { JobRecord, Heartbeat } from '../job-record.ts';
+import { type RequestAnswer, askId, type WorkerMessage, tickOf } from '../protocol.ts';
 
 /** For how many leases a session waits for its coordinator, before it saves its work and frees the worker. */
 const PATIENCE = 20;
-const STOPPING: Answer = { reply: { ok: false, text: 'The session is being stopped.' } };
+const STOPPING: RequestAnswer = { reply: { ok: false, text: 'The session is being stopped.' } };
 
 /** One worker's hold on one job: it renews the lease, and is the session's link to the coordinator. */
 export class JobLease implements SessionLink {
@@ -18,12 +18,12 @@ export class JobLease implements SessionLink {
   readonly signal = this.#stop.signal;
   readonly #record: JobRecord;
   readonly #leaseMs: number;
-  readonly #awaited = new Map<string, { message: Message; settle: (answer: Answer) => void }>();
-  readonly #outbox: Message[] = [];
+  readonly #awaited = new Map<string, { message: WorkerMessage; settle: (answer: RequestAnswer) => void }>();
+  readonly #outbox: WorkerMessage[] = [];
   #count = 0;
   #watched = true;
   #patience: NodeJS.Timeout | undefined;
-  #release: Report['release'];
+  #release: Heartbeat['release'];
   #reporting: Promise<void> | undefined;
 
   constructor(record: JobRecord, leaseMs: number) {
@@ -44,7 +44,7 @@ export class JobLease implements SessionLink {
   readonly ask = async (request: SessionRequest): Promise<SessionReply> => {
     // Money that was spent is reported even so.
     const message = this.signal.aborted && request.type !== 'spend' ? undefined : this.#post({ request });
-    const answer = await new Promise<Answer>((settle) => {
+    const answer = await new Promise<RequestAnswer>((settle) => {
       if (message === undefined || this.signal.aborted) settle(STOPPING);
       else this.#awaited.set(askId(message), { message, settle });
     });
@@ -59,13 +59,13 @@ export class JobLease implements SessionLink {
   }
 
   /** Resolves when Redis has stored this and all messages, or the job turns out to be lost. */
-  async end(release: NonNullable<Report['release']>): Promise<void> {
+  async end(release: NonNullable<Heartbeat['release']>): Promise<void> {
     this.#release = release;
     this.wake.ring();
     await this.#reporting;
   }
 
-  #post(content: { event: SessionEvent } | { request: SessionRequest }): Message {
+  #post(content: { event: SessionEvent } | { request: SessionRequest }): WorkerMessage {
     const message = { holder: this.holder, number: ++this.#count, ...content };
     this.#outbox.push(message);
     this.wake.ring();
@@ -84,18 +84,18 @@ export class JobLease implements SessionLink {
       if (messages.length > 0) sentAt = performance.now();
       const awaited = [...this.#awaited.keys()];
       // Redis refuses commands for a while when it is loading or full.
-      const standing = await this.#record.report({ holder: this.holder, messages, awaited, release }).catch(() => {});
-      if (!standing) continue;
+      const reply = await this.#record.report({ holder: this.holder, messages, awaited, release }).catch(() => {});
+      if (!reply) continue;
       this.#outbox.splice(0, fresh.length);
-      for (const [id, answer] of standing.answers) {
+      for (const [id, answer] of reply.answers) {
         this.#awaited.get(id)?.settle(answer);
         this.#awaited.delete(id);
       }
-      this.lost = standing.lost;
-      this.#watched = standing.watched;
-      if (standing.watched) this.#patience?.refresh();
-      if (standing.lost || standing.cancelled) this.stop();
-      if (standing.lost || release !== undefined) return;
+      this.lost = reply.lost;
+      this.#watched = reply.watched;
+      if (reply.watched) this.#patience?.refresh();
+      if (reply.lost || reply.cancelled) this.stop();
+      if (reply.lost || release !== undefined) return;
     }
   }
 }

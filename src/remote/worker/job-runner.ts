@@ -9,29 +9,29 @@ import { LocalExecutor } from '../../jobs/local-executor.ts';
 import { messageOf } from '../../support/errors.ts';
 import { readPackageFile } from '../../support/package-files.ts';
 import { isWithin } from '../../support/paths.ts';
-import type { Claim } from '../job-record.ts';
-import { inputRef, type Outcome, workRef } from '../protocol.ts';
-import { Mirror } from './mirror.ts';
-import { Snapshots } from './snapshots.ts';
+import type { ClaimedJob } from '../job-record.ts';
+import { inputRef, type AnyJobOutcome, workRef } from '../protocol.ts';
+import { RepositoryMirror } from './mirror.ts';
+import { SnapshotCopies } from './snapshot-copies.ts';
 import type { JobLease } from './job-lease.ts';
 
 /** The waits between the tries of a transfer. Work that is paid for is worth waiting longer for than a fetch. */
 const FETCH_WAITS_MS = [200, 2000];
 const PUSH_WAITS_MS = [200, 2000, 10_000, 30_000, 60_000];
 
-export interface Product {
-  outcome: Outcome;
+export interface JobResult {
+  outcome: AnyJobOutcome;
   /** The session's work, if it made any. It is on the git remote. */
   commit?: string;
 }
 
 /** Runs a job that came from another machine, in this machine's own copy of its place. */
 export class JobRunner {
-  readonly snapshots: Snapshots;
+  readonly snapshots: SnapshotCopies;
   readonly #folder: string;
   readonly #remote: TransferRemote;
   readonly #executor: LocalExecutor;
-  readonly #mirrors = new Map<string, Mirror>();
+  readonly #mirrors = new Map<string, RepositoryMirror>();
   readonly #notice: (text: string) => void;
 
   constructor(options: {
@@ -40,15 +40,15 @@ export class JobRunner {
     runners: RunnerSettings;
     notice: (text: string) => void;
   }) {
-    this.snapshots = new Snapshots(join(options.folder, 'snapshots'), options.remote);
+    this.snapshots = new SnapshotCopies(join(options.folder, 'snapshots'), options.remote);
     this.#folder = options.folder;
     this.#remote = options.remote;
     this.#executor = new LocalExecutor(options.runners);
     this.#notice = options.notice;
   }
 
-  async run(key: string, claim: Claim, lease: JobLease): Promise<Product> {
-    const { job, scope, inputs } = claim.parcel;
+  async run(key: string, claim: ClaimedJob, lease: JobLease): Promise<JobResult> {
+    const { job, scope, inputs } = claim.payload;
     if (job.kind === 'command') {
       const place = await this.#localize(job.place, key, claim, lease);
       return { outcome: await this.#executor.runCommands({ ...job, place }, lease.signal) };
@@ -83,12 +83,13 @@ export class JobRunner {
   async #localize<Place extends WorkspacePlace>(
     place: Place,
     key: string,
-    claim: Claim,
+    claim: ClaimedJob,
     { signal }: JobLease,
   ): Promise<Place> {
-    const { job, scope, project, home, inputs } = claim.parcel;
+    const { job, scope, project, home, inputs } = claim.payload;
     const mirror =
-      this.#mirrors.get(project) ?? new Mirror(join(this.#folder, project, basename(place.repo)), this.#remote);
+      this.#mirrors.get(project) ??
+      new RepositoryMirror(join(this.#folder, project, basename(place.repo)), this.#remote);
     this.#mirrors.set(project, mirror);
     const wanted = inputs.map((input) => ({ ...input, ref: inputRef(scope, input.commit) }));
     const { commit = place.commit } = claim;

@@ -6,7 +6,7 @@ import { initRepository, type TransferRemote } from '../../git/transfer-remote.t
 import { makeSerial } from '../../support/serial.ts';
 
 /** A worker's stand-in for a project's checkout: the source of its workspaces and of its Claude settings. */
-export class Mirror {
+export class RepositoryMirror {
   readonly folder: string;
   readonly #remote: TransferRemote;
   readonly #repositories = new Set<string>();

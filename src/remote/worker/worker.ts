@@ -4,11 +4,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from '../../jobs/job.ts';
 import { packageVersion } from '../../support/package-files.ts';
 import { WakeSignal, within } from '../wake-signal.ts';
-import type { Connection } from '../connection.ts';
+import type { RedisConnection } from '../connection.ts';
 import { JobRecord } from '../job-record.ts';
 import { PREFIX, QUEUED_CHANNEL, scopeKey, tickOf } from '../protocol.ts';
-import { enrol, leave } from '../roster.ts';
-import { JobQueues, type Ticket } from './job-queues.ts';
+import { register, leave } from '../roster.ts';
+import { QueueReader, type QueueEntry } from './queue-reader.ts';
 import { serveJob } from './serve-job.ts';
 import { JobLease } from './job-lease.ts';
 import type { JobRunner } from './job-runner.ts';
@@ -26,7 +26,7 @@ export interface WorkerOptions {
   concurrency: number;
   leaseMs: number;
   sandboxProblem: string | undefined;
-  connection: Connection;
+  connection: RedisConnection;
   runner: JobRunner;
   notice: (text: string) => void;
 }
@@ -50,16 +50,16 @@ export class Worker {
       if (wanted === '') this.#wake.ring();
       for (const [lease, { key }] of this.#jobs) if (key === wanted) lease.wake.ring();
     };
-    await this.#options.connection.open([QUEUED_CHANNEL, this.#channel], onMessage, () => this.#enrol());
+    await this.#options.connection.open([QUEUED_CHANNEL, this.#channel], onMessage, () => this.#register());
   }
 
   /** Resolves after `signal` aborts, when the jobs are handed back. */
   async run(signal: AbortSignal): Promise<void> {
     const { name, leaseMs, sandboxProblem, connection } = this.#options;
-    const lanes = new JobQueues(connection.redis, { name, sandboxed: sandboxProblem === undefined, leaseMs });
+    const queues = new QueueReader(connection.redis, { name, sandboxed: sandboxProblem === undefined, leaseMs });
     const beat = setInterval(() => void this.#beat().catch(this.#complain), tickOf(leaseMs));
     // It may be waiting for Redis, so nothing waits for it.
-    void this.#keepTaking(lanes);
+    void this.#keepTaking(queues);
     if (!signal.aborted) await once(signal, 'abort');
     this.#stopping = true;
     this.#wake.ring();
@@ -67,57 +67,57 @@ export class Worker {
     const jobs = [...this.#jobs].map(([lease, { done }]) => (lease.stop(), done));
     const gone = Promise.allSettled([leave(connection.redis, this.#id), ...jobs]);
     while ((await within(FAREWELL_MS, gone)) === undefined && connection.steadyMs > 0);
-    await within(FAREWELL_MS, lanes.close());
+    await within(FAREWELL_MS, queues.close());
   }
 
-  async #keepTaking(lanes: JobQueues): Promise<void> {
+  async #keepTaking(queues: QueueReader): Promise<void> {
     for (; !this.#stopping; await this.#wake.wait(tickOf(this.#options.leaseMs))) {
       await Promise.all(
-        [this.#fill(lanes, 'command'), this.#fill(lanes, 'session')].map((each) => each.catch(this.#complain)),
+        [this.#fill(queues, 'command'), this.#fill(queues, 'session')].map((each) => each.catch(this.#complain)),
       );
     }
   }
 
-  async #fill(lanes: JobQueues, kind: Job['kind']): Promise<void> {
+  async #fill(queues: QueueReader, kind: Job['kind']): Promise<void> {
     const { concurrency, leaseMs, connection } = this.#options;
     while (this.#count(kind) < concurrency) {
       if (this.#jobs.size > 0) await sleep((HEAD_START_MS * this.#jobs.size) / (2 * concurrency));
-      const ticket = this.#stopping ? undefined : await lanes.take(kind);
-      if (ticket === undefined) return;
+      const entry = this.#stopping ? undefined : await queues.take(kind);
+      if (entry === undefined) return;
       if (connection.steadyMs < RENEWAL_GRACE_MS) await sleep(RENEWAL_GRACE_MS - connection.steadyMs);
-      if (this.#stopping) return ticket.finish();
-      const record = new JobRecord(connection.redis, ticket.key, leaseMs);
+      if (this.#stopping) return entry.finish();
+      const record = new JobRecord(connection.redis, entry.key, leaseMs);
       const lease = new JobLease(record, leaseMs);
-      const done = this.#serve(ticket, record, lease).finally(() => {
+      const done = this.#serve(entry, record, lease).finally(() => {
         this.#jobs.delete(lease);
         this.#wake.ring();
       });
-      this.#jobs.set(lease, { key: ticket.key, kind, done });
+      this.#jobs.set(lease, { key: entry.key, kind, done });
     }
   }
 
   /** If the job cannot be claimed now, its coordinator queues it again. */
-  async #serve(ticket: Ticket, record: JobRecord, lease: JobLease): Promise<void> {
+  async #serve(entry: QueueEntry, record: JobRecord, lease: JobLease): Promise<void> {
     try {
       const claim = await record.claim({ holder: lease.holder, worker: this.#options.name, channel: this.#channel });
-      if (claim !== undefined) await serveJob({ key: ticket.key, claim, lease }, this.#options);
+      if (claim !== undefined) await serveJob({ key: entry.key, claim, lease }, this.#options);
     } catch (error) {
       this.#complain(error);
     }
-    await ticket.finish();
+    await entry.finish();
   }
 
   async #beat(): Promise<void> {
     const { connection, runner } = this.#options;
-    if (connection.steadyMs > 0) await this.#enrol();
+    if (connection.steadyMs > 0) await this.#register();
     if (connection.steadyMs < RENEWAL_GRACE_MS) return;
     await runner.snapshots.prune(async (scope) => (await connection.redis.exists(scopeKey(scope))) === 1);
   }
 
-  #enrol(): Promise<void> {
+  #register(): Promise<void> {
     const { name, concurrency, sandboxProblem, leaseMs, connection } = this.#options;
     const member = { name, version: packageVersion(), concurrency, running: this.#count('session'), sandboxProblem };
-    return enrol(connection.redis, this.#id, member, leaseMs);
+    return register(connection.redis, this.#id, member, leaseMs);
   }
 
   #count(kind: Job['kind']): number {

@@ -8,13 +8,13 @@ import { toDetail } from '../record.ts';
 import { makeSerial } from '../../support/serial.ts';
 import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker } from '../tracker.ts';
 import { meets } from '../tracker.ts';
-import { Draft, readEntry, StaleSnapshot } from './draft.ts';
+import { PendingEdits, readEntry, StaleSnapshotError } from './pending-edits.ts';
 import { editRecord } from './edit-record.ts';
 import { newId } from './new-id.ts';
-import { isSettled, type Snapshot, stampOf, takeSnapshot } from './snapshot.ts';
+import { isSettled, type FileSnapshot, stampOf, takeSnapshot } from './snapshot.ts';
 
 /** Changes a draft. It runs again on a fresh one if the file changes meanwhile. */
-type Write = (draft: Draft) => unknown;
+type Write = (draft: PendingEdits) => unknown;
 
 const MAX_TRIES = 100;
 
@@ -26,7 +26,7 @@ export class BuiltinTracker implements Tracker {
   readonly #actor: string;
   readonly #timeoutMs: number;
   readonly #serial = makeSerial();
-  #snapshot: Snapshot | undefined;
+  #snapshot: FileSnapshot | undefined;
   /** The writes at the end of the queue. They share one copy of the file and one sync. */
   #batch: { writes: Write[]; outcomes: Promise<PromiseSettledResult<unknown>[]> } | undefined;
 
@@ -65,19 +65,19 @@ export class BuiltinTracker implements Tracker {
     });
   }
 
-  #edit(draft: Draft, id: string, change: BeadChange): void {
+  #edit(draft: PendingEdits, id: string, change: BeadChange): void {
     const before = draft.beads.get(id);
     checkValues(change);
     checkEdges(draft.beads, before?.id, changeEdges(before?.dependencies ?? [], change).added);
     draft.put(id, editRecord(draft.json(id), { before, change, actor: this.#actor, now: Date.now() }));
   }
 
-  #query<T>(answer: (snapshot: Snapshot) => T): Promise<T> {
+  #query<T>(answer: (snapshot: FileSnapshot) => T): Promise<T> {
     this.#batch = undefined;
     return this.#serial(() => this.#withSnapshot(answer));
   }
 
-  async #write<T>(write: (draft: Draft) => T): Promise<T> {
+  async #write<T>(write: (draft: PendingEdits) => T): Promise<T> {
     if (this.#batch === undefined) {
       const writes: Write[] = [];
       this.#batch = { writes, outcomes: this.#serial(() => this.#commit(writes)) };
@@ -98,12 +98,12 @@ export class BuiltinTracker implements Tracker {
     const lock = await lockTracker(dirname(path), this.#timeoutMs).catch(explainDenial);
     try {
       return await this.#withSnapshot(async (base) => {
-        const draft = new Draft(path, base);
+        const draft = new PendingEdits(path, base);
         const outcomes = writes.map((write) => settle(() => write(draft)));
         if (draft.isEmpty) return outcomes;
         const { splices, reindex } = draft.plan();
         const stats = await replaceFile(path, { ...base, splices, beforeRename: () => refuseDatabase(this.folder) });
-        if (stats === undefined) throw new StaleSnapshot(path);
+        if (stats === undefined) throw new StaleSnapshotError(path);
         this.#snapshot = { ...reindex(), stamp: stampOf(stats), settled: isSettled(stats) };
         return outcomes;
       }).catch(explainDenial);
@@ -112,14 +112,14 @@ export class BuiltinTracker implements Tracker {
     }
   }
 
-  async #withSnapshot<T>(use: (snapshot: Snapshot) => T | Promise<T>): Promise<T> {
+  async #withSnapshot<T>(use: (snapshot: FileSnapshot) => T | Promise<T>): Promise<T> {
     for (let tries = 1; ; tries++) {
       const snapshot = await takeSnapshot(this.#path, this.#snapshot);
       this.#snapshot = snapshot;
       try {
         return await use(snapshot);
       } catch (error) {
-        if (!(error instanceof StaleSnapshot) || tries >= MAX_TRIES) throw error;
+        if (!(error instanceof StaleSnapshotError) || tries >= MAX_TRIES) throw error;
         snapshot.settled = false;
         await sleep(Math.random() * tries);
       }
@@ -132,7 +132,7 @@ function settle(work: () => unknown): PromiseSettledResult<unknown> {
   try {
     return { status: 'fulfilled', value: work() };
   } catch (reason) {
-    if (reason instanceof StaleSnapshot) throw reason;
+    if (reason instanceof StaleSnapshotError) throw reason;
     return { status: 'rejected', reason };
   }
 }

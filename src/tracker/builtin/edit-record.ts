@@ -18,7 +18,7 @@ const PLAIN_FIELDS = {
   closeReason: 'close_reason',
 } as const;
 
-export interface Edit {
+export interface RecordEdit {
   /** The bead as it is; undefined for a new one. */
   before: Bead | undefined;
   change: BeadChange;
@@ -27,7 +27,7 @@ export interface Edit {
 }
 
 /** Applies a change to the JSON of one bead. Members that it does not concern stay as they are. */
-export function editRecord(json: string, { before, change, actor, now }: Edit): string {
+export function editRecord(json: string, { before, change, actor, now }: RecordEdit): string {
   const record = new RawObject(json);
   // br merges whole records by this time, and skips one that is not strictly later.
   const time = new Date(Math.max(now, (parseTime(record.get('updated_at')) ?? 0) + 1)).toISOString();

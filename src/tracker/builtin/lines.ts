@@ -9,22 +9,22 @@ const buffer = Buffer.allocUnsafeSlow(MAX_LINE_BYTES + 2 * CHUNK_BYTES);
 const view = new DataView(buffer.buffer);
 
 /** Where the JSON of a line lies in the file: without a BOM, the line end and the blanks around it. */
-export interface Span {
+export interface ByteRange {
   start: number;
   length: number;
 }
 
 /** The line at hand. It is valid only during the call that receives it. */
-export interface Line extends Span {
+export interface FileLine extends ByteRange {
   number: number;
   bytes(): Buffer;
   hash(): number;
 }
 
 /** Visits the lines that are not blank. A line over the limit is cut short, and is the last one visited. */
-export function forEachLine(descriptor: number, visit: (line: Line) => void): void {
+export function forEachLine(descriptor: number, visit: (line: FileLine) => void): void {
   let [offset, filled, from, to] = [0, 0, 0, 0];
-  const line: Line = {
+  const line: FileLine = {
     start: 0,
     length: 0,
     number: 0,
@@ -59,13 +59,13 @@ export function forEachLine(descriptor: number, visit: (line: Line) => void): vo
   }
 }
 
-export function readSpan(descriptor: number, { start, length }: Span): Buffer {
+export function readSpan(descriptor: number, { start, length }: ByteRange): Buffer {
   const bytes = Buffer.allocUnsafe(length);
   return bytes.subarray(0, readSync(descriptor, bytes, 0, length, start));
 }
 
 /** Stops early if the source has shrunk. */
-export function copySpan(source: number, target: number, { start, length }: Span): void {
+export function copySpan(source: number, target: number, { start, length }: ByteRange): void {
   for (let done = 0, count = 1; done < length && count > 0; done += count) {
     count = readSync(source, buffer, 0, Math.min(CHUNK_BYTES, length - done), start + done);
     writeAll(target, buffer.subarray(0, count));

@@ -2,13 +2,13 @@ import * as fs from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { makeScratch } from '../lock.ts';
-import { copySpan, readSpan, type Span, writeAll } from './lines.ts';
+import { copySpan, readSpan, type ByteRange, writeAll } from './lines.ts';
 import { CLOCK_TICK_MS, stampAt, stampOf } from './snapshot.ts';
 
 const sync = promisify(fs.fsync);
 
 /** Puts `bytes` in the place of a span of the file. */
-export interface Splice extends Span {
+export interface Splice extends ByteRange {
   bytes: Buffer;
 }
 

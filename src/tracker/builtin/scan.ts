@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { RecordError, toBead } from '../record.ts';
 import type { Bead } from '../tracker.ts';
-import { forEachLine, type Line, MAX_LINE_BYTES, type Span } from './lines.ts';
+import { forEachLine, type FileLine, MAX_LINE_BYTES, type ByteRange } from './lines.ts';
 
 export const MAX_RECORDS = 200_000;
 export const MAX_FILE_BYTES = 500 * 1024 * 1024;
@@ -11,26 +11,26 @@ export const SHRINK_ADVICE = 'Move closed beads to another file.';
 /** Below this much new text, parsing up to the limit on records costs too little to be worth a count first. */
 const COUNT_FIRST_BYTES = 3 * 1024 * 1024;
 
-export interface Entry extends Span {
+export interface BeadLine extends ByteRange {
   bead: Bead;
   hash: number;
 }
 
-export interface Scan {
+export interface FileScan {
   size: number;
   /** By id, in the order of the file. */
-  entries: Map<string, Entry>;
+  entries: Map<string, BeadLine>;
   /** The lines that are not blank, beads or not. */
   records: number;
 }
 
 /** Indexes a tracker file. Lines that `previous` holds already are not parsed, and keep their `Bead` objects. */
-export function scanFile(file: { path: string; descriptor: number; size: number }, previous?: Scan): Scan {
+export function scanFile(file: { path: string; descriptor: number; size: number }, previous?: FileScan): FileScan {
   const { path, descriptor, size } = file;
   if (size > MAX_FILE_BYTES) throw new UsageError(`${path} is larger than the limit of 500 MB. ${SHRINK_ADVICE}`);
   if (size - (previous?.size ?? 0) > COUNT_FIRST_BYTES) forEachRecord(path, descriptor, () => {});
   const recall = recaller(previous);
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, BeadLine>();
   const records = forEachRecord(path, descriptor, (line) => {
     const hash = line.hash();
     const bead = recall(hash) ?? parseLine(path, line);
@@ -42,7 +42,7 @@ export function scanFile(file: { path: string; descriptor: number; size: number 
   return { size, entries, records };
 }
 
-function forEachRecord(path: string, descriptor: number, visit: (line: Line) => void): number {
+function forEachRecord(path: string, descriptor: number, visit: (line: FileLine) => void): number {
   let records = 0;
   forEachLine(descriptor, (line) => {
     if (line.length > MAX_LINE_BYTES) {
@@ -57,7 +57,7 @@ function forEachRecord(path: string, descriptor: number, visit: (line: Line) => 
 }
 
 /** Entries carry no line numbers, so the earlier line is looked up again. */
-function duplicateId(path: string, descriptor: number, twin: Entry, second: number): UsageError {
+function duplicateId(path: string, descriptor: number, twin: BeadLine, second: number): UsageError {
   let first = 0;
   forEachLine(descriptor, (line) => (first = line.start === twin.start ? line.number : first));
   const cause = `the id ${twin.bead.id} is on line ${first} too`;
@@ -65,7 +65,7 @@ function duplicateId(path: string, descriptor: number, twin: Entry, second: numb
 }
 
 /** Finds a line's bead by its hash. Lines mostly keep their order, so the table is built only once one has not. */
-function recaller(previous: Scan | undefined): (hash: number) => Bead | undefined {
+function recaller(previous: FileScan | undefined): (hash: number) => Bead | undefined {
   const entries = [...(previous?.entries.values() ?? [])];
   let expected = 0;
   let places: Map<number, number> | undefined;
@@ -79,7 +79,7 @@ function recaller(previous: Scan | undefined): (hash: number) => Bead | undefine
   };
 }
 
-function parseLine(path: string, line: Line): Bead | undefined {
+function parseLine(path: string, line: FileLine): Bead | undefined {
   const bytes = line.bytes();
   const text = bytes.toString();
   const fail = (problem: string): UsageError => new UsageError(`${path}:${line.number}: ${problem}`);

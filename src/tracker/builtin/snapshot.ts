@@ -5,10 +5,10 @@ import { codeOf, messageOf, UsageError } from '../../support/errors.ts';
 import { makeBacklog } from '../backlog.ts';
 import { noTracker } from '../locate.ts';
 import type { Backlog, Bead } from '../tracker.ts';
-import { type Scan, scanFile } from './scan.ts';
+import { type FileScan, scanFile } from './scan.ts';
 
 /** The tracker file at one moment. */
-export interface Snapshot extends Scan {
+export interface FileSnapshot extends FileScan {
   backlog: Backlog;
   stamp: string;
   /** False while the file is so young that another write could get the same timestamp. */
@@ -26,7 +26,7 @@ const MAX_READS = 40;
  * Gives `previous` while the file is unchanged. Editors, scripts and git write in place or delete first, so a file
  * that is missing, broken or short of beads counts only once it has stayed that way for a moment.
  */
-export async function takeSnapshot(path: string, previous?: Snapshot): Promise<Snapshot> {
+export async function takeSnapshot(path: string, previous?: FileSnapshot): Promise<FileSnapshot> {
   if (previous?.settled && previous.stamp === stampAt(path)) return previous;
   for (let reads = 1; ; reads++) {
     const stamp = stampAt(path);
@@ -60,7 +60,7 @@ export function isSettled({ mtimeMs, mtimeNs }: BigIntStats): boolean {
   return Math.abs(Date.now() - Number(mtimeMs)) >= (mtimeNs % 10_000_000n === 0n ? COARSE_TICK_MS : CLOCK_TICK_MS);
 }
 
-function readSnapshot(path: string, previous: Snapshot | undefined): Snapshot {
+function readSnapshot(path: string, previous: FileSnapshot | undefined): FileSnapshot {
   if (!statSync(path).isFile()) throw new UsageError(`${path} must be a file with one bead on each line.`);
   const descriptor = openSync(path, 'r');
   try {
@@ -73,7 +73,7 @@ function readSnapshot(path: string, previous: Snapshot | undefined): Snapshot {
   }
 }
 
-function backlogOf({ entries }: Scan, previous: Backlog | undefined): Backlog {
+function backlogOf({ entries }: FileScan, previous: Backlog | undefined): Backlog {
   const beads = new Map<string, Bead>();
   let same = previous?.beads.size === entries.size;
   for (const { bead } of entries.values()) {

@@ -4,25 +4,25 @@ import { makeSerial } from '../../support/serial.ts';
 import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker } from '../tracker.ts';
 import { meets } from '../tracker.ts';
 import { fitTexts } from './fit-texts.ts';
-import { type Call, MAX_TRIES, type Program, pauseAfter, Refusal } from './program.ts';
-import { Reader } from './reader.ts';
-import { createCall, type Goal, planSteps, sameText } from './steps.ts';
+import { type ProgramCall, MAX_TRIES, type TrackerProgram, pauseAfter, RefusedCallError } from './program.ts';
+import { BacklogReader } from './reader.ts';
+import { createCall, type IntendedChange, planSteps, sameText } from './steps.ts';
 
 /** br or bd. Either may hang, or report a write that it has dropped, so only what `show` gives afterwards counts. */
 export class ExternalTracker implements Tracker {
-  readonly backend: Program['name'];
+  readonly backend: TrackerProgram['name'];
   readonly folder: string;
-  readonly #program: Program;
-  readonly #reader: Reader;
+  readonly #program: TrackerProgram;
+  readonly #reader: BacklogReader;
   readonly #inOrder = makeSerial();
   /** A read that has not begun and has no write behind it, which further callers can share. */
   #nextRead: Promise<Backlog> | undefined;
 
-  constructor(program: Program) {
+  constructor(program: TrackerProgram) {
     this.backend = program.name;
     this.folder = program.folder;
     this.#program = program;
-    this.#reader = new Reader(program);
+    this.#reader = new BacklogReader(program);
   }
 
   read(): Promise<Backlog> {
@@ -83,7 +83,7 @@ export class ExternalTracker implements Tracker {
   }
 
   /** A call that hung may have worked, so the tracker is searched for its bead before it is repeated. */
-  async #createOnce(call: Call, title: string | undefined, before: Backlog['beads']): Promise<BeadDetail> {
+  async #createOnce(call: ProgramCall, title: string | undefined, before: Backlog['beads']): Promise<BeadDetail> {
     for (let tries = 1; ; tries++) {
       let failure: unknown = this.#dropped(call);
       let id: unknown;
@@ -102,7 +102,7 @@ export class ExternalTracker implements Tracker {
   }
 
   /** Gives the changed bead, unless it is gone or, with `yields`, someone else has changed its status or assignee. */
-  async #reach(goal: Goal, yields = false): Promise<BeadDetail | undefined> {
+  async #reach(goal: IntendedChange, yields = false): Promise<BeadDetail | undefined> {
     const { start, change } = goal;
     let steps = planSteps(this.backend, start, goal);
     let fewest = steps.length;
@@ -117,7 +117,7 @@ export class ExternalTracker implements Tracker {
       if (yields && !isOurs) return undefined;
       // br refuses to claim a bead that has gained a blocker since it was picked.
       const claiming = yields && left[0].flags?.includes('--claim');
-      if (claiming && failure instanceof Refusal && /blocked/i.test(failure.message)) return undefined;
+      if (claiming && failure instanceof RefusedCallError && /blocked/i.test(failure.message)) return undefined;
       // Only tries that get no further count towards the limit.
       if (left.length < fewest) [tries, fewest] = [0, left.length];
       if (failure instanceof UsageError || tries >= MAX_TRIES) throw failure ?? this.#dropped(left[0]);
@@ -128,7 +128,7 @@ export class ExternalTracker implements Tracker {
   }
 
   /** Gives the error of the first call that fails. */
-  async #runAll(steps: Call[]): Promise<unknown> {
+  async #runAll(steps: ProgramCall[]): Promise<unknown> {
     try {
       for (const step of steps) await this.#program.run(step);
       return undefined;
@@ -137,7 +137,7 @@ export class ExternalTracker implements Tracker {
     }
   }
 
-  #dropped({ command, operands }: Call): Error {
+  #dropped({ command, operands }: ProgramCall): Error {
     const call = [this.backend, command, operands?.[0]].join(' ').trim();
     return new Error(`\`${call}\` reported success ${MAX_TRIES} times, but the change is not in the tracker.`);
   }

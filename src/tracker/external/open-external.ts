@@ -2,15 +2,15 @@ import { existsSync } from 'node:fs';
 import { delimiter, isAbsolute, join } from 'node:path';
 import { UsageError } from '../../support/errors.ts';
 import type { Environment } from '../../support/process.ts';
-import { type Database, TRACKER_FILE } from '../locate.ts';
+import { type BeadsDatabase, TRACKER_FILE } from '../locate.ts';
 import type { Tracker } from '../tracker.ts';
 import { ExternalTracker } from './external-tracker.ts';
-import { Program, type ProgramSettings } from './program.ts';
+import { TrackerProgram, type ProgramSettings } from './program.ts';
 
 /** Picks the program for a database, or the one that the config asks for. It never starts a database. */
 export function openExternal(
   backend: 'auto' | 'br' | 'bd',
-  database: Database | undefined,
+  database: BeadsDatabase | undefined,
   settings: Omit<ProgramSettings, 'name' | 'path'>,
   mark?: () => Environment,
 ): Tracker {
@@ -26,7 +26,7 @@ export function openExternal(
     const path = folders.map((entry) => join(entry, name)).find((candidate) => existsSync(candidate));
     if (path !== undefined)
       return new ExternalTracker(
-        new Program({ ...settings, name, path, env: { ...env, ...(name === 'br' && mark?.()) } }),
+        new TrackerProgram({ ...settings, name, path, env: { ...env, ...(name === 'br' && mark?.()) } }),
       );
   }
   const [name] = wanted;

@@ -3,7 +3,7 @@ import { messageOf, UsageError } from '../../support/errors.ts';
 import { type Environment, type ProcessResult, runProcess } from '../../support/process.ts';
 import { formatDuration, oneLine } from '../../support/text.ts';
 import { lockTracker } from '../lock.ts';
-import { type Fields, isObject } from '../record.ts';
+import { type RecordFields, isObject } from '../record.ts';
 
 export interface ProgramSettings {
   name: 'br' | 'bd';
@@ -16,7 +16,7 @@ export interface ProgramSettings {
 }
 
 /** Flags are given as `--name=value` and operands after `--`, so that no text is taken for a flag. */
-export interface Call {
+export interface ProgramCall {
   command: string;
   flags?: string[];
   operands?: string[];
@@ -24,10 +24,10 @@ export interface Call {
 }
 
 /** The program answered, and said no. */
-export class Refusal extends UsageError {}
+export class RefusedCallError extends UsageError {}
 
 /** The program printed something that is not JSON. */
-export class NotJson extends UsageError {}
+export class NotJsonError extends UsageError {}
 
 export const MAX_TRIES = 3;
 
@@ -36,7 +36,7 @@ const BR_FAULTS = [1, 2, 8];
 const PASSING = /\b(locked|busy|deadlock|timeout|timed out)\b|"retryable":\s*true/i;
 
 /** The user's own br or bd. */
-export class Program {
+export class TrackerProgram {
   readonly name: ProgramSettings['name'];
   readonly folder: string;
   readonly #settings: ProgramSettings;
@@ -48,7 +48,7 @@ export class Program {
   }
 
   /** Gives what it printed. No two calls overlap, across atari's processes too, as both programs lose writes then. */
-  async run({ command, flags = [], operands = [], actor = this.#settings.actor }: Call): Promise<string> {
+  async run({ command, flags = [], operands = [], actor = this.#settings.actor }: ProgramCall): Promise<string> {
     const { name, path, root, folder, timeoutMs } = this.#settings;
     const args = [...command.split(' '), '--json', `--actor=${actor}`, ...flags];
     if (operands.length > 0) args.push('--', ...operands);
@@ -66,12 +66,12 @@ export class Program {
     if (result.timedOut) throw new Error(`${call} gave no answer in ${formatDuration(timeoutMs)} (tracker.timeout).`);
     const message = `${call} failed: ${complaintOf(result)}`;
     const isFault = result.code === null || (name === 'br' && BR_FAULTS.includes(result.code));
-    throw isFault || PASSING.test(result.stderr + result.stdout) ? new Error(message) : new Refusal(message);
+    throw isFault || PASSING.test(result.stderr + result.stdout) ? new Error(message) : new RefusedCallError(message);
   }
 
   /** The records that a call prints, from every page. */
-  async rows(call: Call): Promise<Fields[]> {
-    let rows: Fields[] = [];
+  async rows(call: ProgramCall): Promise<RecordFields[]> {
+    let rows: RecordFields[] = [];
     for (;;) {
       const offset = rows.length === 0 ? [] : [`--offset=${rows.length}`];
       const page = this.#parse(call, await this.run({ ...call, flags: [...(call.flags ?? []), ...offset] }));
@@ -81,14 +81,14 @@ export class Program {
     }
   }
 
-  #parse({ command }: Call, stdout: string): { rows: Fields[]; total: number; hasMore: boolean } {
+  #parse({ command }: ProgramCall, stdout: string): { rows: RecordFields[]; total: number; hasMore: boolean } {
     const advice = `Check that \`${this.name} ${command} --json\` works in this project`;
     const message = `\`${this.name} ${command}\` printed something unexpected. ${advice}: ${oneLine(stdout, 200)}`;
     let value: unknown;
     try {
       value = JSON.parse(stdout);
     } catch {
-      throw new NotJson(message);
+      throw new NotJsonError(message);
     }
     if (isObject(value) && 'data' in value) value = value.data;
     const envelope = isObject(value) ? value : {};

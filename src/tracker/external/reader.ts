@@ -3,24 +3,24 @@ import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { makeBacklog } from '../backlog.ts';
-import { type Snapshot, takeSnapshot } from '../builtin/snapshot.ts';
+import { type FileSnapshot, takeSnapshot } from '../builtin/snapshot.ts';
 import { TRACKER_FILE } from '../locate.ts';
-import { type Fields, toBead, toDetail } from '../record.ts';
+import { type RecordFields, toBead, toDetail } from '../record.ts';
 import { type Backlog, type Bead, type BeadDetail, isFinished } from '../tracker.ts';
-import { NotJson, type Program, Refusal, withRetries } from './program.ts';
+import { NotJsonError, type TrackerProgram, RefusedCallError, withRetries } from './program.ts';
 
 /** Well within the smallest limit on a command line. */
 const IDS_PER_CALL = 4000;
 const NOT_FOUND = /issue not found|no issues? found|ambiguous/i;
 
 /** Reads br or bd: `list` and `ready`, and one `show` for all the beads whose rows lack their labels or edges. */
-export class Reader {
-  readonly #program: Program;
+export class BacklogReader {
+  readonly #program: TrackerProgram;
   #listFlags = ['--all', '--limit=0'];
   #last: { backlog: Backlog; ready: Set<string>; versions: Map<string, string> } | undefined;
-  #export: Snapshot | undefined;
+  #export: FileSnapshot | undefined;
 
-  constructor(program: Program) {
+  constructor(program: TrackerProgram) {
     this.#program = program;
   }
 
@@ -59,19 +59,24 @@ export class Reader {
     });
   }
 
-  async #list(): Promise<Fields[]> {
+  async #list(): Promise<RecordFields[]> {
     try {
       return await this.#program.rows({ command: 'list', flags: this.#listFlags });
     } catch (error) {
       // bd 0.59 prints a tree in spite of --json, unless it gets a flag that earlier versions refuse.
-      if (!(error instanceof NotJson) || this.#program.name !== 'bd' || this.#listFlags.includes('--flat')) throw error;
+      if (!(error instanceof NotJsonError) || this.#program.name !== 'bd' || this.#listFlags.includes('--flat'))
+        throw error;
       this.#listFlags = [...this.#listFlags, '--flat'];
       return this.#list();
     }
   }
 
   /** Completes `beads`, and gives the version of each row that the result is good for. */
-  async #join(rows: Map<string, Fields>, beads: Map<string, Bead>, ready: Set<string>): Promise<Map<string, string>> {
+  async #join(
+    rows: Map<string, RecordFields>,
+    beads: Map<string, Bead>,
+    ready: Set<string>,
+  ): Promise<Map<string, string>> {
     const isBr = this.#program.name === 'br';
     const listsLabels = !isBr || [...rows.values()].some((row) => row.labels !== undefined);
     const exported = isBr ? await this.#readExport() : undefined;
@@ -104,22 +109,22 @@ export class Reader {
   }
 
   /** br's export spares us a `show` of every closed bead. It may be stale or missing, so nothing else rests on it. */
-  async #readExport(): Promise<Snapshot | undefined> {
+  async #readExport(): Promise<FileSnapshot | undefined> {
     const path = join(this.#program.folder, TRACKER_FILE);
     this.#export = existsSync(path) ? await takeSnapshot(path, this.#export).catch(() => undefined) : undefined;
     return this.#export;
   }
 
-  async #showRows(ids: string[]): Promise<Fields[] | undefined> {
+  async #showRows(ids: string[]): Promise<RecordFields[] | undefined> {
     try {
       return await this.#program.rows({ command: 'show', operands: ids });
     } catch (error) {
-      if (error instanceof Refusal && NOT_FOUND.test(error.message)) return undefined;
+      if (error instanceof RefusedCallError && NOT_FOUND.test(error.message)) return undefined;
       throw error;
     }
   }
 
-  #toBead(row: Fields): Bead {
+  #toBead(row: RecordFields): Bead {
     try {
       return toBead({ ...row, _type: 'issue' }) as Bead;
     } catch (error) {

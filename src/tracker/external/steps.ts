@@ -3,7 +3,7 @@
 import { changeEdges, changeLabels } from '../change.ts';
 import type { BeadDetail } from '../tracker.ts';
 import type { FittedChange } from './fit-texts.ts';
-import type { Call, Program } from './program.ts';
+import type { ProgramCall, TrackerProgram } from './program.ts';
 
 type Field = 'title' | 'description' | 'type' | 'priority' | 'assignee' | 'externalRef';
 
@@ -17,17 +17,21 @@ const FLAGS: Record<Field, string> = {
   externalRef: 'external-ref',
 };
 
-export interface Goal {
+export interface IntendedChange {
   change: FittedChange;
   /** The bead before the first call. */
   start: BeadDetail;
 }
 
-export function planSteps(name: Program['name'], now: BeadDetail, { change, start }: Goal): Call[] {
+export function planSteps(
+  name: TrackerProgram['name'],
+  now: BeadDetail,
+  { change, start }: IntendedChange,
+): ProgramCall[] {
   const { id } = now;
   const { added, removed } = changeEdges(now.dependencies, change);
   const labels = changeLabels(now.labels, change);
-  const step = (command: string, flags: string[], ...operands: string[]): Call => ({
+  const step = (command: string, flags: string[], ...operands: string[]): ProgramCall => ({
     command,
     flags,
     operands: [id, ...operands],
@@ -56,7 +60,7 @@ export function planSteps(name: Program['name'], now: BeadDetail, { change, star
 }
 
 /** Creates as much of a bead as both programs can at once. If more must follow, a deferral holds it back. */
-export function createCall(change: FittedChange): { call: Call; isHeld: boolean } {
+export function createCall(change: FittedChange): { call: ProgramCall; isHeld: boolean } {
   const { parent, status, design, acceptanceCriteria, notes, addLabels = [], addDependencies = [] } = change;
   const flags = Object.entries(FLAGS).flatMap(([field, flag]) => {
     const value = change[field as Field] ?? '';
@@ -77,7 +81,7 @@ export function sameText(a: string | number | undefined, b: string | number | un
   return String(a ?? '').trim() === String(b ?? '').trim();
 }
 
-function updateFlags(name: Program['name'], now: BeadDetail, change: FittedChange): string[] {
+function updateFlags(name: TrackerProgram['name'], now: BeadDetail, change: FittedChange): string[] {
   const acceptanceCriteria = name === 'br' ? 'acceptance-criteria' : 'acceptance';
   const names = { ...FLAGS, design: 'design', notes: 'notes', acceptanceCriteria };
   const flags = (Object.keys(names) as (keyof typeof names)[])

@@ -1,12 +1,12 @@
 import { oneLine } from '../../support/text.ts';
 import { type Line, span, widthOf } from '../screen/line.ts';
 import { graphemes, take } from '../screen/width.ts';
-import { type Input, isCharacter } from './keys.ts';
+import { type KeyInput, isCharacter } from './keys.ts';
 
 const LONGEST_PASTE = 20_000;
 
 /** One line of typed text with a caret. */
-export class Editor {
+export class LineEditor {
   #before: string;
   #after = '';
 
@@ -19,7 +19,7 @@ export class Editor {
   }
 
   /** False for input that is not about editing. */
-  edit(input: Input): boolean {
+  edit(input: KeyInput): boolean {
     if ('paste' in input) return this.#set(this.#before + oneLine(input.paste.replaceAll('\r', ' '), LONGEST_PASTE));
     const last = graphemes(this.#before.slice(-64)).at(-1) ?? '';
     const shorter = this.#before.slice(0, this.#before.length - last.length);

@@ -2,7 +2,7 @@ import { createInterface, emitKeypressEvents, type Key } from 'node:readline';
 import { PassThrough, type Readable } from 'node:stream';
 
 /** Pasted text is never taken for commands. Any other input is a character, or a name such as `up` or `ctrl+c`. */
-export type Input = { key: string } | { paste: string };
+export type KeyInput = { key: string } | { paste: string };
 
 const ESCAPE = '\x1b';
 /** How long Escape waits for the rest of a sequence before it counts as a key. Node's own default is half a second. */
@@ -11,7 +11,7 @@ const ESCAPE_WAIT_MS = 20;
 const RENAMED: Record<string, string> = { return: 'enter', delete: 'backspace' };
 const NAMED = /^(up|down|left|right|pageup|pagedown|home|end|enter|escape|tab|backspace)$/;
 
-export function readInput(terminal: Readable, onInput: (input: Input) => void): void {
+export function readInput(terminal: Readable, onInput: (input: KeyInput) => void): void {
   let pasted: string | undefined;
   emitKeypressEvents(terminal, createInterface({ input: new PassThrough(), escapeCodeTimeout: ESCAPE_WAIT_MS }));
   terminal.on('keypress', (_text, press: Key) => {

@@ -1,7 +1,7 @@
 import type { UiSettings } from '../../control/api.ts';
 import { formatUsd } from '../../support/text.ts';
 import { fit, type Line, span, spread, widthOf } from '../screen/line.ts';
-import { LOOKS, lookOf } from './bead-look.ts';
+import { BEAD_STYLES, styleOf } from './bead-style.ts';
 import type { TreeRow } from './bead-tree.ts';
 
 export type Density = UiSettings['graph']['density'];
@@ -20,17 +20,17 @@ export interface RowStyle {
 export function beadRow({ branch, guide, matches, folds }: TreeRow, style: RowStyle, width: number): Line {
   const { bead, children, closed } = branch;
   const { density } = style;
-  const look = style.running ? LOOKS.running : lookOf(bead);
-  const glyph = folds && look.glyph === LOOKS.epic.glyph ? '' : `${look.glyph} `;
+  const beadStyle = style.running ? BEAD_STYLES.running : styleOf(bead);
+  const glyph = folds && beadStyle.glyph === BEAD_STYLES.epic.glyph ? '' : `${beadStyle.glyph} `;
   const name = [
     span(guide, 'dim'),
     span(folds ? (style.collapsed ? '▸ ' : '▾ ') : '', 'epic'),
-    span(glyph, look.tone),
+    span(glyph, beadStyle.tone),
     span(bead.id, matches ? (bead.type === 'epic' ? 'epic' : 'accent') : 'dim'),
   ];
   const columns: Line = [];
   if (density === 'standard' || density === 'verbose') {
-    columns.push(span(` ${width < 60 ? look.word : look.word.padEnd(STATUS_WIDTH)}`, look.tone));
+    columns.push(span(` ${width < 60 ? beadStyle.word : beadStyle.word.padEnd(STATUS_WIDTH)}`, beadStyle.tone));
   }
   if (density === 'verbose') {
     columns.push(span(` P${bead.priority} ×${bead.attempts} ${formatUsd(bead.cost_usd).padStart(6)}`, 'dim'));

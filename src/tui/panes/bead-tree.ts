@@ -1,21 +1,21 @@
 import type { BeadNode } from '../../control/api.ts';
 
 export const VIEWS = ['active', 'backlog', 'closed'] as const;
-export type View = (typeof VIEWS)[number];
+export type TreeView = (typeof VIEWS)[number];
 
 /** Deeper beads are drawn at this depth, or nothing but guides would fit. */
 const DEEPEST_GUIDE = 8;
 
-export interface Branch {
+export interface TreeNode {
   bead: BeadNode;
-  parent?: Branch;
-  children: Branch[];
+  parent?: TreeNode;
+  children: TreeNode[];
   /** How many of its children are closed. */
   closed: number;
 }
 
 export interface TreeRow {
-  branch: Branch;
+  branch: TreeNode;
   /** The lines that lead to it. */
   guide: string;
   /** False for a bead that is there only because one below it is. */
@@ -25,14 +25,14 @@ export interface TreeRow {
 }
 
 export interface TreeFilter {
-  view: View;
+  view: TreeView;
   search: string;
   collapsed: ReadonlySet<string>;
 }
 
 /** Beads under their parents, by priority. Nothing here recurses, as a chain of parents may be of any length. */
 export class BeadTree {
-  readonly #branches: Branch[];
+  readonly #branches: TreeNode[];
 
   constructor(beads: readonly BeadNode[]) {
     const sorted = beads.filter(({ status }) => status !== 'tombstone').sort((a, b) => a.priority - b.priority);
@@ -52,11 +52,11 @@ export class BeadTree {
 
   rows({ view, search, collapsed }: TreeFilter): TreeRow[] {
     const needle = search.toLowerCase();
-    const matches = ({ bead }: Branch): boolean =>
+    const matches = ({ bead }: TreeNode): boolean =>
       viewOf(bead) === view && (needle === '' || `${bead.id} ${bead.title}`.toLowerCase().includes(needle));
-    const shown = new Set<Branch>();
+    const shown = new Set<TreeNode>();
     for (const match of this.#branches.filter(matches)) {
-      for (let at: Branch | undefined = match; at && !shown.has(at); at = at.parent) shown.add(at);
+      for (let at: TreeNode | undefined = match; at && !shown.has(at); at = at.parent) shown.add(at);
     }
     const rows: TreeRow[] = [];
     const roots = this.#branches.filter((branch) => branch.parent === undefined && shown.has(branch));
@@ -77,15 +77,15 @@ export class BeadTree {
   }
 }
 
-function viewOf({ status }: BeadNode): View {
+function viewOf({ status }: BeadNode): TreeView {
   return status === 'closed' ? 'closed' : status === 'deferred' ? 'backlog' : 'active';
 }
 
 /** One bead of each ring of parents becomes a root, so that the ring is shown. */
-function breakCycles(branches: Branch[]): void {
-  const reachedFrom = new Map<Branch, Branch>();
+function breakCycles(branches: TreeNode[]): void {
+  const reachedFrom = new Map<TreeNode, TreeNode>();
   for (const start of branches) {
-    let at: Branch | undefined = start;
+    let at: TreeNode | undefined = start;
     for (; at && !reachedFrom.has(at); at = at.parent) reachedFrom.set(at, start);
     if (at && reachedFrom.get(at) === start) at.parent = undefined;
   }

@@ -5,14 +5,14 @@ import type { AtariEvent } from '../../events/event.ts';
 import { countOf, formatUsd } from '../../support/text.ts';
 import type { Tone } from '../screen/line.ts';
 import type { Paragraph } from '../screen/paragraphs.ts';
-import { lookOf } from './bead-look.ts';
+import { styleOf } from './bead-style.ts';
 
 const LABEL_WIDTH = 13;
 const LONGEST_TEXT = 200_000;
 const TEXT_FIELDS = new Set(['text', 'content', 'output', 'message', 'reason']);
 
 export function beadDetails(bead: BeadReport): Paragraph[] {
-  const { word, tone } = lookOf(bead);
+  const { word, tone } = styleOf(bead);
   return [
     { text: bead.title, tone: 'strong' },
     { text: '' },

@@ -1,22 +1,22 @@
 import { localTime } from '../../events/describe.ts';
 import type { AtariEvent } from '../../events/event.ts';
 import { Cursor } from '../input/cursor.ts';
-import type { Input } from '../input/keys.ts';
+import type { KeyInput } from '../input/keys.ts';
 import type { Size } from '../screen/canvas.ts';
 import { cell, type Line, span, type Tone } from '../screen/line.ts';
 import { eventDetails } from './details.ts';
 import { type EventFilter, EventList, EventRow } from './event-list.ts';
-import type { Hint, Host, Pane } from './pane.ts';
+import type { Hint, PaneHost, Pane } from './pane.ts';
 import { Sheet } from './sheet.ts';
 
 export class EventsPane implements Pane {
-  readonly #host: Host;
+  readonly #host: PaneHost;
   readonly #list = new EventList();
   readonly #cursor = new Cursor();
   #following = true;
   #idWidth = 0;
 
-  constructor(host: Host) {
+  constructor(host: PaneHost) {
     this.#host = host;
   }
 
@@ -53,7 +53,7 @@ export class EventsPane implements Pane {
     return this.#following ? hints : [...hints, ['f', 'only this bead'], ['/', 'search']];
   }
 
-  onInput(input: Input): boolean {
+  onInput(input: KeyInput): boolean {
     if (!('key' in input)) return false;
     const { key } = input;
     const count = this.#list.shown.length;

@@ -1,31 +1,31 @@
 import type { BeadNode, DrainStatus } from '../../control/api.ts';
 import { Cursor } from '../input/cursor.ts';
-import type { Input } from '../input/keys.ts';
+import type { KeyInput } from '../input/keys.ts';
 import type { Size } from '../screen/canvas.ts';
 import { type Line, span } from '../screen/line.ts';
 import { beadRow, DENSITIES, type Density } from './bead-row.ts';
-import { BeadTree, type TreeRow, VIEWS, type View } from './bead-tree.ts';
-import type { Hint, Host, Pane } from './pane.ts';
+import { BeadTree, type TreeRow, VIEWS, type TreeView } from './bead-tree.ts';
+import type { Hint, PaneHost, Pane } from './pane.ts';
 
-const NOTHING: Record<View, string> = {
+const NOTHING: Record<TreeView, string> = {
   active: 'No open beads. Add one with "atari bead add".',
   backlog: 'No deferred beads.',
   closed: 'No closed beads.',
 };
 
 export class GraphPane implements Pane {
-  readonly #host: Host;
+  readonly #host: PaneHost;
   readonly #status: () => DrainStatus;
   readonly #cursor = new Cursor();
   #collapsed = new Set<string>();
   #beads: readonly BeadNode[] | undefined;
   #tree = new BeadTree([]);
   #rows: TreeRow[] = [];
-  #view: View = 'active';
+  #view: TreeView = 'active';
   #density: Density;
   #search = '';
 
-  constructor(host: Host, status: () => DrainStatus, density: Density) {
+  constructor(host: PaneHost, status: () => DrainStatus, density: Density) {
     this.#host = host;
     this.#status = status;
     this.#density = density;
@@ -79,7 +79,7 @@ export class GraphPane implements Pane {
     ];
   }
 
-  onInput(input: Input): boolean {
+  onInput(input: KeyInput): boolean {
     if (!('key' in input)) return false;
     const { key } = input;
     const row = this.#rows[this.#cursor.index];

@@ -1,5 +1,5 @@
 import type { Paragraph } from '../screen/paragraphs.ts';
-import { LOOKS } from './bead-look.ts';
+import { BEAD_STYLES } from './bead-style.ts';
 import type { Hint } from './pane.ts';
 
 const KEYS_WIDTH = 16;
@@ -36,7 +36,10 @@ export function helpText(owner: boolean): Paragraph[] {
       ['enter', 'ask; when not typing, start to type'],
       ['esc', 'cancel the answer, or stop typing'],
     ],
-    Marks: [...Object.values(LOOKS).map(({ glyph, word }): Hint => [glyph, word]), ['← id', 'blocked by that bead']],
+    Marks: [
+      ...Object.values(BEAD_STYLES).map(({ glyph, word }): Hint => [glyph, word]),
+      ['← id', 'blocked by that bead'],
+    ],
   };
   return Object.entries(groups).flatMap(([name, hints]): Paragraph[] => [
     { text: name, tone: 'heading' },

@@ -1,14 +1,14 @@
-import type { Conversation, ObserverUpdate, UiSettings } from '../../control/api.ts';
+import type { ObserverHistory, ObserverUpdate, UiSettings } from '../../control/api.ts';
 import type { ControlClient } from '../../control/client.ts';
 import { messageOf } from '../../support/errors.ts';
 import { formatUsd } from '../../support/text.ts';
 import { Scroll } from '../input/cursor.ts';
-import { Editor } from '../input/editor.ts';
-import type { Input } from '../input/keys.ts';
+import { LineEditor } from '../input/editor.ts';
+import type { KeyInput } from '../input/keys.ts';
 import type { Size } from '../screen/canvas.ts';
 import { type Line, span } from '../screen/line.ts';
 import { type Paragraph, paragraphLines } from '../screen/paragraphs.ts';
-import type { Hint, Host, Pane } from './pane.ts';
+import type { Hint, PaneHost, Pane } from './pane.ts';
 
 const KEPT_PARAGRAPHS = 500;
 const WELCOME: Paragraph = {
@@ -19,25 +19,25 @@ const WELCOME: Paragraph = {
 export class ObserverPane implements Pane {
   /** While it is set, letters go into the question and not to the keys that work everywhere. */
   typing = false;
-  readonly #host: Host;
+  readonly #host: PaneHost;
   readonly #client: ControlClient;
   readonly #settings: UiSettings['observer'];
   readonly #scroll = new Scroll({ follows: true });
-  #editor = new Editor();
+  #editor = new LineEditor();
   #transcript: Paragraph[] = [];
   /** The paragraph that streamed text is added to. */
   #answer: Paragraph | undefined;
   #asking: AbortController | undefined;
   #costUsd = 0;
 
-  constructor(host: Host, client: ControlClient, settings: UiSettings['observer']) {
+  constructor(host: PaneHost, client: ControlClient, settings: UiSettings['observer']) {
     this.#host = host;
     this.#client = client;
     this.#settings = settings;
   }
 
   /** Shows what was asked before this UI attached, which the observer remembers. */
-  restore({ exchanges, cost_usd }: Conversation): void {
+  restore({ exchanges, cost_usd }: ObserverHistory): void {
     for (const { question, answer, problem } of exchanges) {
       this.#addQuestion(question);
       if (answer !== '') this.#apply({ type: 'text', text: answer });
@@ -68,13 +68,13 @@ export class ObserverPane implements Pane {
     return this.typing ? [['enter', 'ask'], ['esc', 'stop typing'], scroll] : [['enter', 'type a question'], scroll];
   }
 
-  onInput(input: Input): boolean {
+  onInput(input: KeyInput): boolean {
     const key = 'key' in input ? input.key : '';
     if (this.#asking !== undefined && (key === 'escape' || key === 'ctrl+c')) this.#asking.abort();
     else if (!this.typing && (key === 'enter' || key === 'i')) this.typing = true;
     else if (!this.typing) return this.#scroll.move(key);
     else if (key === 'escape') this.typing = false;
-    else if (key === 'ctrl+c' && this.#editor.text !== '') this.#editor = new Editor();
+    else if (key === 'ctrl+c' && this.#editor.text !== '') this.#editor = new LineEditor();
     else if (key === 'enter') void this.#ask(this.#editor.text.trim());
     else return this.#editor.edit(input) || this.#scroll.move(key);
     return true;
@@ -83,7 +83,7 @@ export class ObserverPane implements Pane {
   async #ask(question: string): Promise<void> {
     if (question === '' || this.#asking !== undefined) return;
     const { signal } = (this.#asking = new AbortController());
-    this.#editor = new Editor();
+    this.#editor = new LineEditor();
     this.#addQuestion(question);
     this.#scroll.move('end');
     try {

@@ -1,4 +1,4 @@
-import type { Input } from '../input/keys.ts';
+import type { KeyInput } from '../input/keys.ts';
 import type { Size } from '../screen/canvas.ts';
 import type { Line } from '../screen/line.ts';
 
@@ -12,13 +12,13 @@ export interface Pane {
   /** For the footer, most useful first. */
   hints(): Hint[];
   /** False passes the input on to the keys that work everywhere. */
-  onInput(input: Input): boolean;
+  onInput(input: KeyInput): boolean;
   /** The bead under the cursor. */
   selectedBead?(): string | undefined;
 }
 
 /** What a pane can ask of the screen around it. */
-export interface Host {
+export interface PaneHost {
   /** Shows a pane over the others until it is dismissed. */
   open(sheet: Pane): void;
   openBead(id: string): void;

@@ -1,5 +1,5 @@
 import { Scroll } from '../input/cursor.ts';
-import type { Input } from '../input/keys.ts';
+import type { KeyInput } from '../input/keys.ts';
 import type { Size } from '../screen/canvas.ts';
 import type { Line } from '../screen/line.ts';
 import { type Paragraph, paragraphLines } from '../screen/paragraphs.ts';
@@ -33,7 +33,7 @@ export class Sheet implements Pane {
     ];
   }
 
-  onInput(input: Input): boolean {
+  onInput(input: KeyInput): boolean {
     return 'key' in input && this.#scroll.move(input.key);
   }
 

@@ -2,10 +2,10 @@ import type { ActiveBead, DrainStatus, Phase } from '../../control/api.ts';
 import { countOf, formatUsd } from '../../support/text.ts';
 import { timeSince } from '../header.ts';
 import { Cursor } from '../input/cursor.ts';
-import type { Input } from '../input/keys.ts';
+import type { KeyInput } from '../input/keys.ts';
 import type { Size } from '../screen/canvas.ts';
 import { cell, type Line, span, type Tone, widthOf } from '../screen/line.ts';
-import type { Hint, Host, Pane } from './pane.ts';
+import type { Hint, PaneHost, Pane } from './pane.ts';
 
 const SHRINK_AFTER_MS = 10_000;
 
@@ -26,13 +26,13 @@ interface Row {
 }
 
 export class WorkersPane implements Pane {
-  readonly #host: Host;
+  readonly #host: PaneHost;
   readonly #status: () => DrainStatus;
   readonly #cursor = new Cursor();
   #rows: Row[] = [];
   #wanted = { rows: 1, until: 0 };
 
-  constructor(host: Host, status: () => DrainStatus) {
+  constructor(host: PaneHost, status: () => DrainStatus) {
     this.#host = host;
     this.#status = status;
   }
@@ -71,7 +71,7 @@ export class WorkersPane implements Pane {
     ];
   }
 
-  onInput(input: Input): boolean {
+  onInput(input: KeyInput): boolean {
     if (!('key' in input)) return false;
     const id = this.selectedBead();
     if (input.key === 'enter' && id !== undefined) this.#host.openBead(id);

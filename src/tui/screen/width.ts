@@ -10,13 +10,13 @@ const KEPT_WIDTHS = 20_000;
 const segmenter = new Intl.Segmenter();
 const widths = new Map<string, number>();
 
-export interface Piece {
+export interface MeasuredText {
   text: string;
   width: number;
 }
 
 /** The longest start of one line of plain text that fits in `limit` cells. */
-export function take(text: string, limit: number): Piece {
+export function take(text: string, limit: number): MeasuredText {
   if (limit <= 0) return { text: '', width: 0 };
   if (NARROW.test(text.slice(0, limit + 1))) return { text: text.slice(0, limit), width: Math.min(text.length, limit) };
   const piece = { text: '', width: 0 };

@@ -12,7 +12,7 @@ const GRAPH_GAP_MS = 1000;
 const REST_FACTOR = 10;
 const MOVES_GRAPH = /^(bead|iteration|epic)\./;
 
-export interface LiveListener {
+export interface LiveFeedListener {
   onStatus(status: DrainStatus): void;
   onGraph(beads: readonly BeadNode[]): void;
   onEvent(event: AtariEvent | { missed: number }): void;
@@ -20,14 +20,14 @@ export interface LiveListener {
 }
 
 /** Keeps the UI up to date. It only ever pulls, so a UI that is stuck asks nothing of the drain. */
-export class Live {
+export class LiveFeed {
   readonly status: Refresher;
   readonly graph: Refresher;
   readonly #client: ControlClient;
   readonly #settings: UiSettings['graph'];
-  readonly #listener: LiveListener;
+  readonly #listener: LiveFeedListener;
 
-  constructor(client: ControlClient, settings: UiSettings['graph'], listener: LiveListener) {
+  constructor(client: ControlClient, settings: UiSettings['graph'], listener: LiveFeedListener) {
     this.#client = client;
     this.#settings = settings;
     this.#listener = listener;

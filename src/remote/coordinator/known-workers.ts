@@ -2,16 +2,16 @@ import type { Job, RemoteWorker } from '../../jobs/job.ts';
 import { packageVersion } from '../../support/package-files.ts';
 import { oneLine } from '../../support/text.ts';
 import { needsSandbox } from '../protocol.ts';
-import type { Member } from '../roster.ts';
+import type { RosterEntry } from '../roster.ts';
 
 /** Sessions that are older than this many are unlikely to be continued. */
 const MOST_SESSIONS = 10_000;
 
 /** What the coordinator knows of the workers. */
-export class Fleet {
+export class KnownWorkers {
   readonly #version = packageVersion();
   readonly #notice: (text: string) => void;
-  #members: Member[] = [];
+  #members: RosterEntry[] = [];
   #present: string[] | undefined;
   #troubles: string[] = [];
   /** The worker that has each session's transcript. */
@@ -27,7 +27,7 @@ export class Fleet {
   }
 
   /** Says what has changed. Workers that were there from the start are no news. */
-  update(members: Member[]): void {
+  update(members: RosterEntry[]): void {
     this.#members = members;
     const present = this.workers.map(({ name }) => name);
     const earlier = this.#present ?? present;
@@ -60,7 +60,7 @@ export class Fleet {
     return this.#members.find((member) => member.name === home && !this.#objection(member, needsSandbox(job)))?.name;
   }
 
-  #objection({ name, version, sandboxProblem }: Member, sandboxed: boolean): string | undefined {
+  #objection({ name, version, sandboxProblem }: RosterEntry, sandboxed: boolean): string | undefined {
     if (version !== this.#version) {
       return oneLine(
         `The worker ${name} is refused: it runs atari ${version}, and this is ${this.#version}. Install the same version on both.`,

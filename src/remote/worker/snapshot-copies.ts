@@ -13,7 +13,7 @@ interface Copy {
 }
 
 /** A worker's copies of the folders that are being audited. Each is made once, and stays while its run goes on. */
-export class Snapshots {
+export class SnapshotCopies {
   readonly #folder: string;
   readonly #remote: TransferRemote;
   /** By ref. */

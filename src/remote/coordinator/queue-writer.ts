@@ -2,8 +2,8 @@ import { Queue } from 'bullmq';
 import type { Redis } from 'ioredis';
 import { QUEUED_CHANNEL, queuePrefix } from '../protocol.ts';
 
-/** The coordinator's end of the BullMQ queues. A BullMQ job is a ticket: its id is the key of the job's record. */
-export class Queues {
+/** The coordinator's end of the BullMQ queues. A BullMQ job is only an entry, whose id is the key of the job's record. */
+export class QueueWriter {
   readonly #redis: Redis;
   readonly #queues = new Map<string, Queue>();
 
@@ -11,14 +11,14 @@ export class Queues {
     this.#redis = redis;
   }
 
-  /** Does nothing if the ticket is there. A job that was begun goes to the front. */
+  /** Does nothing if the entry is there. A job that was begun goes to the front. */
   async add(name: string, key: string, begun: boolean): Promise<void> {
     const options = { jobId: key, lifo: begun, removeOnComplete: true, removeOnFail: true };
     await this.#queue(name).add('job', {}, options);
     await this.#redis.publish(QUEUED_CHANNEL, '');
   }
 
-  /** Does nothing if a worker has the ticket. */
+  /** Does nothing if a worker has the entry. */
   async remove(name: string, key: string): Promise<void> {
     await this.#queue(name).remove(key);
   }

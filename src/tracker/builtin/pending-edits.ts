@@ -5,32 +5,32 @@ import { toBead } from '../record.ts';
 import type { Bead } from '../tracker.ts';
 import { hashOf, MAX_LINE_BYTES, readSpan } from './lines.ts';
 import type { Splice } from './replace-file.ts';
-import { type Entry, MAX_FILE_BYTES, MAX_RECORDS, SHRINK_ADVICE } from './scan.ts';
-import type { Snapshot } from './snapshot.ts';
+import { type BeadLine, MAX_FILE_BYTES, MAX_RECORDS, SHRINK_ADVICE } from './scan.ts';
+import type { FileSnapshot } from './snapshot.ts';
 
 /** The file is no longer what the snapshot says. */
-export class StaleSnapshot extends Error {
+export class StaleSnapshotError extends Error {
   constructor(path: string) {
     super(`${path} keeps changing while atari works on it. Another program is writing to it without a pause.`);
   }
 }
 
 /** The JSON of a bead, checked to be what was indexed. */
-export function readEntry(path: string, entry: Entry): string {
+export function readEntry(path: string, entry: BeadLine): string {
   const bytes = withFile(path, (descriptor) => readSpan(descriptor, entry));
-  if (hashOf(bytes) !== entry.hash) throw new StaleSnapshot(path);
+  if (hashOf(bytes) !== entry.hash) throw new StaleSnapshotError(path);
   return bytes.toString();
 }
 
 /** Edits to a snapshot that are not on the disk yet. */
-export class Draft {
+export class PendingEdits {
   readonly beads: Map<string, Bead>;
   readonly #path: string;
-  readonly #base: Snapshot;
+  readonly #base: FileSnapshot;
   readonly #lines = new Map<string, Buffer>();
   #size: number;
 
-  constructor(path: string, base: Snapshot) {
+  constructor(path: string, base: FileSnapshot) {
     this.#path = path;
     this.#base = base;
     this.#size = base.size;
@@ -61,7 +61,7 @@ export class Draft {
   }
 
   /** What to write, and a function that gives the index of the written file without reading it. It uses up the base. */
-  plan(): { splices: Splice[]; reindex: () => Omit<Snapshot, 'stamp' | 'settled'> } {
+  plan(): { splices: Splice[]; reindex: () => Omit<FileSnapshot, 'stamp' | 'settled'> } {
     const { entries, size, records } = this.#base;
     const splices: Splice[] = [];
     const fresh: [string, Buffer][] = [];
@@ -73,7 +73,7 @@ export class Draft {
     splices.sort((a, b) => a.start - b.start);
     const { gap, lineEnd } = fresh.length > 0 ? this.#ending() : { gap: '', lineEnd: '' };
     const appended = [Buffer.from(gap), ...fresh.flatMap(([, bytes]) => [bytes, Buffer.from(lineEnd)])];
-    const reindex = (): Omit<Snapshot, 'stamp' | 'settled'> => {
+    const reindex = (): Omit<FileSnapshot, 'stamp' | 'settled'> => {
       let end = size + this.#shiftEntries() + gap.length;
       for (const [id, bytes] of fresh) {
         entries.set(id, this.#entry(id, bytes, end));
@@ -98,7 +98,7 @@ export class Draft {
     return shift;
   }
 
-  #entry(id: string, bytes: Buffer, start: number): Entry {
+  #entry(id: string, bytes: Buffer, start: number): BeadLine {
     return { bead: this.beads.get(id) as Bead, hash: hashOf(bytes), start, length: bytes.length };
   }
 

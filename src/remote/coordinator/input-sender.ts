@@ -11,7 +11,7 @@ import { remember } from '../remember.ts';
 const MOST_REFS = 200;
 
 /** Puts what jobs need on the git remote, and removes the refs when they have served. */
-export class Shipper {
+export class InputSender {
   readonly #remote: TransferRemote;
   readonly #scope: string;
   /** By commit. */

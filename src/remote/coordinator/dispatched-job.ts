@@ -3,12 +3,12 @@ import type { SessionLink } from '../../runners/session.ts';
 import type { Job } from '../../jobs/job.ts';
 import { oneLine } from '../../support/text.ts';
 import { WakeSignal } from '../wake-signal.ts';
-import type { JobRecord, JobState } from '../job-record.ts';
-import { brokenOutcome, cutShort, digest, needsSandbox, type Outcome } from '../protocol.ts';
+import type { JobRecord, JobRecordState } from '../job-record.ts';
+import { brokenOutcome, cutShort, digest, needsSandbox, type AnyJobOutcome } from '../protocol.ts';
 import { ownQueue, scopeKey, sharedQueue, tickOf } from '../protocol.ts';
-import type { Fleet } from './fleet.ts';
-import type { Queues } from './queues.ts';
-import type { Shipper } from './shipper.ts';
+import type { KnownWorkers } from './known-workers.ts';
+import type { QueueWriter } from './queue-writer.ts';
+import type { InputSender } from './input-sender.ts';
 import { MessageRelay } from './message-relay.ts';
 
 /** How long a cancelled job waits for a sign that its worker is alive and winding up. */
@@ -19,18 +19,18 @@ const PREFERENCE_MS = 2000;
 export interface DispatchContext {
   scope: string;
   leaseMs: number;
-  fleet: Fleet;
-  queues: Queues;
-  shipper: Shipper;
+  knownWorkers: KnownWorkers;
+  queues: QueueWriter;
+  sender: InputSender;
   notice: (text: string) => void;
 }
 
 /** Sees one job through: keeps it queued until a worker has it, relays its messages, and passes on a cancellation. */
-export class Dispatch {
+export class DispatchedJob {
   readonly wake = new WakeSignal();
   readonly relay: MessageRelay;
   /** What was last seen of the job. */
-  state: JobState | undefined;
+  state: JobRecordState | undefined;
   readonly #job: Job;
   readonly #record: JobRecord;
   readonly #signal: AbortSignal;
@@ -50,7 +50,7 @@ export class Dispatch {
     this.relay = new MessageRelay(record, link);
   }
 
-  async run(): Promise<Outcome> {
+  async run(): Promise<AnyJobOutcome> {
     let cancel = (): void => {};
     const givenUp = new Promise<undefined>((resolve) => {
       cancel = () => {
@@ -77,7 +77,7 @@ export class Dispatch {
   }
 
   /** Gives undefined for a job that was cancelled. */
-  async #follow(): Promise<Outcome | undefined> {
+  async #follow(): Promise<AnyJobOutcome | undefined> {
     for (; !this.#over; await this.wake.wait(tickOf(this.#context.leaseMs))) {
       if (!this.#submitted && !(await this.#submit())) break;
       const cancelling = this.#signal.aborted;
@@ -100,9 +100,9 @@ export class Dispatch {
 
   /** False if the job was cancelled first. */
   async #submit(): Promise<boolean> {
-    const { scope, shipper } = this.#context;
+    const { scope, sender } = this.#context;
     const job = this.#job;
-    const inputs = await shipper.send(this.#record.key, job);
+    const inputs = await sender.send(this.#record.key, job);
     if (this.#signal.aborted) return false;
     const project = digest(hostname(), job.place.kind === 'workspace' ? job.place.repo : '');
     this.#submitted = true;
@@ -110,29 +110,29 @@ export class Dispatch {
     return true;
   }
 
-  async #read(state: JobState): Promise<void> {
+  async #read(state: JobRecordState): Promise<void> {
     const earlier = this.state;
     this.state = state;
     if (earlier?.worker !== undefined && state.holder !== undefined && state.holder !== earlier.holder) {
       this.#context.notice(oneLine(`A job of the worker ${earlier.worker} starts again on ${state.worker}.`));
     }
     const sessionId = state.outcome && 'end' in state.outcome ? state.outcome.sessionId : undefined;
-    if (sessionId && state.worker) this.#context.fleet.noteSession(sessionId, state.worker);
+    if (sessionId && state.worker) this.#context.knownWorkers.noteSession(sessionId, state.worker);
     for (const message of state.messages) await this.relay.deliver(message, state.holder);
   }
 
   /** Workers may be starting or being upgraded, so a refusal counts only after a lease. */
-  #lastingRefusal({ held }: JobState): string | undefined {
-    const refusal = held ? undefined : this.#context.fleet.refusal(this.#job);
+  #lastingRefusal({ held }: JobRecordState): string | undefined {
+    const refusal = held ? undefined : this.#context.knownWorkers.refusal(this.#job);
     this.#refusedSince = refusal === undefined ? undefined : (this.#refusedSince ?? performance.now());
     return performance.now() - (this.#refusedSince ?? Infinity) > this.#context.leaseMs ? refusal : undefined;
   }
 
-  async #enqueue({ worker }: JobState): Promise<void> {
-    const { fleet, queues } = this.#context;
+  async #enqueue({ worker }: JobRecordState): Promise<void> {
+    const { knownWorkers, queues } = this.#context;
     const begun = worker !== undefined;
     const patient = !begun && performance.now() - this.#unheldSince < PREFERENCE_MS;
-    const preferred = patient ? fleet.preferred(this.#job) : undefined;
+    const preferred = patient ? knownWorkers.preferred(this.#job) : undefined;
     const queue = preferred === undefined ? sharedQueue(this.#job.kind, needsSandbox(this.#job)) : ownQueue(preferred);
     const left = this.#queue;
     this.#queue = queue;

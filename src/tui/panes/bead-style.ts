@@ -2,13 +2,13 @@ import type { BeadNode } from '../../control/api.ts';
 import type { Tone } from '../screen/line.ts';
 
 /** Each state has a glyph of its own, so that none depends on colour. */
-export interface Look {
+export interface BeadStyle {
   glyph: string;
   word: string;
   tone: Tone;
 }
 
-export const LOOKS = {
+export const BEAD_STYLES = {
   running: { glyph: '●', word: 'running', tone: 'good' },
   ready: { glyph: '○', word: 'ready', tone: 'accent' },
   waiting: { glyph: '◌', word: 'waiting', tone: 'dim' },
@@ -17,12 +17,12 @@ export const LOOKS = {
   closed: { glyph: '✓', word: 'closed', tone: 'dim' },
   epic: { glyph: '◆', word: 'epic', tone: 'epic' },
   other: { glyph: '·', word: 'any other status', tone: 'dim' },
-} satisfies Record<string, Look>;
+} satisfies Record<string, BeadStyle>;
 
-export function lookOf(bead: BeadNode): Look {
-  if (bead.mark !== undefined) return LOOKS[bead.mark];
-  if (bead.status === 'closed') return LOOKS.closed;
+export function styleOf(bead: BeadNode): BeadStyle {
+  if (bead.mark !== undefined) return BEAD_STYLES[bead.mark];
+  if (bead.status === 'closed') return BEAD_STYLES.closed;
   const word = bead.status.replaceAll('_', ' ');
-  if (bead.type === 'epic') return { ...LOOKS.epic, word };
-  return bead.status === 'open' && bead.blockers.length > 0 ? LOOKS.waiting : { ...LOOKS.other, word };
+  if (bead.type === 'epic') return { ...BEAD_STYLES.epic, word };
+  return bead.status === 'open' && bead.blockers.length > 0 ? BEAD_STYLES.waiting : { ...BEAD_STYLES.other, word };
 }

@@ -5,14 +5,14 @@ import type { Job } from '../../jobs/job.ts';
 import { ownQueue, queuePrefix, sharedQueue } from '../protocol.ts';
 
 /** A delivery by BullMQ. If its worker falls silent, its lock ends and BullMQ delivers it again. */
-export interface Ticket {
+export interface QueueEntry {
   key: string;
   /** Ends the delivery. */
   finish(): Promise<void>;
 }
 
-/** A worker's end of the BullMQ queues. Tickets are taken by hand, since several queues share the worker's slots. */
-export class JobQueues {
+/** A worker's end of the BullMQ queues. Entries are taken by hand, since several queues share the worker's slots. */
+export class QueueReader {
   readonly #workers: Record<Job['kind'], Worker[]>;
   readonly #leaseMs: number;
 
@@ -35,7 +35,7 @@ export class JobQueues {
     this.#leaseMs = leaseMs;
   }
 
-  async take(kind: Job['kind']): Promise<Ticket | undefined> {
+  async take(kind: Job['kind']): Promise<QueueEntry | undefined> {
     const token = randomUUID();
     for (const worker of this.#workers[kind]) {
       const job: BullJob | undefined = await worker.getNextJob(token, { block: false });
