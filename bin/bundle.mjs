@@ -5,7 +5,7 @@ import { build } from 'rolldown';
 
 /** Libraries that go into the bundle: those made of many small files, which load faster there. */
 const INLINED =
-  /^(zod|yaml|commander|fastest-levenshtein|p-queue|bullmq|ioredis|string-width|cli-truncate|eventsource-parser|highlight\.js)(\/|$)/;
+  /^(zod|yaml|commander|fastest-levenshtein|p-queue|bullmq|ioredis|string-width|cli-truncate|eventsource-parser|highlight\.js|@earendil-works\/pi-ai)(\/|$)/;
 /** How long a bundle stays after its last use. */
 const KEEP_MS = 7 * 24 * 3600 * 1000;
 

@@ -94,6 +94,13 @@ export function splitOnCommas(value: string): string[] {
     .filter((item) => item !== '');
 }
 
+/** A mapping whose keys are free text, which the file reader hands over as it was written. */
+export function openMapping(input: unknown, read: (value: unknown) => unknown, anyCase = false): unknown {
+  if (!(input instanceof Map)) return input;
+  const entries = [...(input as Map<unknown, unknown>)].filter(([, value]) => value !== null);
+  return Object.fromEntries(entries.map(([key, value]) => [anyCase ? String(key).toLowerCase() : key, read(value)]));
+}
+
 /** Reads a flag or a variable, which `subject` names in the error. */
 export function readValue<T>(schema: z.ZodType<T>, input: unknown, subject: string): T {
   const result = z.safeParse(schema, input);

@@ -37,6 +37,7 @@ export function loadConfig({ cwd, env, file, flags = [], projectFile = true }: L
     named === undefined ? [] : namedLayer(absolute(named, cwd), file === undefined ? 'ATARI_CONFIG' : '--config'),
     environmentLayer(env),
   ].map((layer) => withAbsolutePaths(layer, root));
+  refuseProviders(layers.slice(2).flat());
   layers.push(withAbsolutePaths(flagLayer(flags), cwd));
   const settings = [...new Map(layers.flatMap(withOnePrompt).map((setting) => [setting.key, setting])).values()];
   refuseSharedPaths(settings);
@@ -86,6 +87,13 @@ function withOnePrompt(layer: Setting[]): Setting[] {
     ...layer,
     { key: chosen.key === 'prompt' ? 'prompt_file' : 'prompt', value: '', written: '', origin: chosen.origin },
   ];
+}
+
+/** A file that comes with a project must not decide where code and keys are sent. */
+function refuseProviders(settings: Setting[]): void {
+  const found = settings.find(({ key }) => key === 'providers');
+  if (found)
+    throw new UsageError(`${found.origin}: providers can be set only in ${join(configFolder(), 'config.yaml')}.`);
 }
 
 /** One runtime file would overwrite the other. */

@@ -15,6 +15,7 @@ import {
   text,
 } from './fields.ts';
 import { prices } from './prices.ts';
+import { providers } from './providers.ts';
 
 /** The merged settings in the file's shape. Durations are milliseconds, and paths are absolute. */
 export type Config = z.output<typeof configSchema>;
@@ -116,6 +117,7 @@ export const configSchema = z.strictObject({
     allow_unix_sockets: boolean.prefault(false),
   }),
   budget: section({ max_usd: usd.prefault(0), bead_max_usd: usd.prefault(25) }),
+  providers: providers.prefault({}),
   prices: prices.prefault({}),
   backoff: section({
     initial: durationOrZero.prefault('1m'),

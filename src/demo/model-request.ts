@@ -68,7 +68,7 @@ export function readRequest(headers: IncomingHttpHeaders, json: string): ModelRe
     }
   }
   return {
-    sessionId: String(headers['x-claude-code-session-id']),
+    sessionId: String(headers['x-claude-code-session-id'] ?? headers['x-atari-session-id']),
     model: body.model,
     system: textOf(body.system),
     tools: (body.tools ?? []).map((tool) => tool.name),

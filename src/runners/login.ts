@@ -4,7 +4,7 @@ import { claudeConfigFolder, isCredential } from '../sandbox/credentials.ts';
 import { UsageError } from '../support/errors.ts';
 import type { Environment } from '../support/process.ts';
 import { readClaudeRecord, readGlobalSettings } from './claude-code/claude-files.ts';
-import { readEnvFile } from './env-file.ts';
+import { type EnvFile, readEnvFile } from './env-file.ts';
 
 export interface Login {
   mode: 'cloud' | 'gateway' | 'api_key' | 'oauth_token' | 'stored';
@@ -39,7 +39,8 @@ const TOKENS = {
   api_key: 'ANTHROPIC_API_KEY',
   oauth_token: 'CLAUDE_CODE_OAUTH_TOKEN',
 };
-const VARIABLES = [...CLOUDS, BASE_URL, ...Object.values(TOKENS), 'ANTHROPIC_MODEL', 'AUDIT_ALLOW_API_KEY'];
+const OPT_IN = 'AUDIT_ALLOW_API_KEY';
+const VARIABLES = [...CLOUDS, BASE_URL, ...Object.values(TOKENS), 'ANTHROPIC_MODEL', OPT_IN];
 
 const MODE_NAMES: Record<Login['mode'], string> = {
   cloud: 'a cloud provider',
@@ -49,9 +50,21 @@ const MODE_NAMES: Record<Login['mode'], string> = {
   stored: "Claude Code's stored login",
 };
 
-/** Decides who pays. The environment comes first, then `.env`, then the `env` of the user's own Claude settings. */
-export async function resolveLogin(options: LoginOptions): Promise<Login> {
-  const file = await readEnvFile(options.cwd, VARIABLES, options.untrustedFolder);
+export interface LoginVariables {
+  file: EnvFile;
+  settings: ReturnType<typeof readGlobalSettings>;
+  /** Whether keys that are billed by use may pay. */
+  allowsKeys: boolean;
+  find: (name: string) => { where: string } | undefined;
+  value: (name: string) => string | undefined;
+  isOn: (name: string) => boolean;
+  /** A base URL from `.env` goes only with a token from the same file. */
+  hasUrlFor: (url: string, token: string) => boolean;
+}
+
+/** The environment comes first, then `names` from `.env`, then the `env` of the user's own Claude settings. */
+export async function readLoginVariables(options: LoginOptions, names: string[]): Promise<LoginVariables> {
+  const file = await readEnvFile(options.cwd, [...names, OPT_IN], options.untrustedFolder);
   const settings = readGlobalSettings();
   const layers = [
     { where: 'the environment', values: options.env },
@@ -61,22 +74,26 @@ export async function resolveLogin(options: LoginOptions): Promise<Login> {
   const find = (name: string): (typeof layers)[number] | undefined => layers.find(({ values }) => values[name]?.trim());
   const value = (name: string): string | undefined => find(name)?.values[name]?.trim();
   const isOn = (name: string): boolean => /^(1|true|yes|on)$/i.test(value(name) ?? '');
-  const hasUrlFor = (token: string): boolean =>
-    find(BASE_URL) !== undefined && (find(BASE_URL)?.where !== '.env' || find(token)?.where === '.env');
+  const hasUrlFor = (url: string, token: string): boolean =>
+    find(url) !== undefined && (find(url)?.where !== '.env' || find(token)?.where === '.env');
+  return { file, settings, allowsKeys: options.allowApiKey || isOn(OPT_IN), find, value, isOn, hasUrlFor };
+}
 
+/** Decides who pays for Claude. */
+export async function resolveLogin(options: LoginOptions): Promise<Login> {
+  const { file, settings, allowsKeys, find, value, isOn, hasUrlFor } = await readLoginVariables(options, VARIABLES);
   const cloud = CLOUDS.find(isOn);
-  const keyAllowed = options.allowApiKey || isOn('AUDIT_ALLOW_API_KEY');
   let mode: Login['mode'] = 'stored';
   if (cloud !== undefined) mode = 'cloud';
-  else if (value(TOKENS.gateway) && hasUrlFor(TOKENS.gateway)) mode = 'gateway';
-  else if (value(TOKENS.api_key) && keyAllowed) mode = 'api_key';
+  else if (value(TOKENS.gateway) && hasUrlFor(BASE_URL, TOKENS.gateway)) mode = 'gateway';
+  else if (value(TOKENS.api_key) && allowsKeys) mode = 'api_key';
   else if (value(TOKENS.oauth_token)) mode = 'oauth_token';
   const winner = mode === 'cloud' ? cloud : mode === 'stored' ? undefined : TOKENS[mode];
-  const used = [winner, 'ANTHROPIC_MODEL', hasUrlFor(winner ?? '') ? BASE_URL : undefined];
+  const used = [winner, 'ANTHROPIC_MODEL', hasUrlFor(BASE_URL, winner ?? '') ? BASE_URL : undefined];
 
   const reasonFor = (name: string): string => {
     if (name === BASE_URL) return 'a base URL from .env is used only with a token from the same file';
-    if (name === TOKENS.api_key && !keyAllowed) return 'it is billed by use, so it needs --allow-api-key';
+    if (name === TOKENS.api_key && !allowsKeys) return 'it is billed by use, so it needs --allow-api-key';
     if (name === TOKENS.gateway && mode !== 'cloud') return `it needs a usable ${BASE_URL}`;
     return `${MODE_NAMES[mode]} comes first`;
   };

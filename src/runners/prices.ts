@@ -1,5 +1,5 @@
 // What tokens cost: the user's `prices`, else pi-ai's table, else a high guess.
-import type { ModelCost } from '@earendil-works/pi-ai';
+import type { Api, Model, ModelCost } from '@earendil-works/pi-ai';
 import { ANTHROPIC_MODELS } from '@earendil-works/pi-ai/providers/anthropic.models';
 import { GOOGLE_MODELS } from '@earendil-works/pi-ai/providers/google.models';
 import { OPENAI_MODELS } from '@earendil-works/pi-ai/providers/openai.models';
@@ -29,7 +29,7 @@ const TABLE = new Map(
 /** `model` may be spelled as a cloud or a gateway does, or be a family such as `opus`, which stands for its newest. */
 export function priceOf(model: string, prices: Config['prices'] = {}): Price {
   const name = plainName(model);
-  const listed = TABLE.get(name) ?? newestOf(name);
+  const listed = listedModel(model);
   const own = Object.hasOwn(prices, model)
     ? prices[model]
     : Object.entries(prices).find(([key]) => plainName(key) === name)?.[1];
@@ -37,6 +37,12 @@ export function priceOf(model: string, prices: Config['prices'] = {}): Price {
   if (own === undefined) return { ...(listed?.cost ?? GUESS), context, guessed: listed === undefined };
   const { input, output, cache_read: cacheRead = input, cache_write: cacheWrite = input * 1.25 } = own;
   return { input, output, cacheRead, cacheWrite, context, guessed: false };
+}
+
+/** The table's entry for a model, which may be spelled in the same ways. */
+export function listedModel(model: string): Model<Api> | undefined {
+  const name = plainName(model);
+  return TABLE.get(name) ?? newestOf(name);
 }
 
 /** The dollars for one request. Some models charge more for all of a long one. */

@@ -1,4 +1,5 @@
 // What runs sessions. Above this folder, agents are known by these interfaces alone.
+import { messageOf } from '../support/errors.ts';
 import type { SessionEnd, SessionLink, SessionOutcome, SessionSpec } from './session.ts';
 import type { Site } from './site.ts';
 
@@ -31,4 +32,12 @@ export interface SessionRun {
 /** The outcome of a session that never started. */
 export function emptyOutcome(end: SessionEnd): SessionOutcome {
   return { end, costUsd: 0, turns: 0, denials: [] };
+}
+
+/** The end of a session whose spending or answer could not be handed over. */
+export function lostCoordinator(error: unknown): SessionEnd {
+  return {
+    kind: 'outage',
+    outage: { cause: 'machine', message: `A session's progress could not be recorded: ${messageOf(error)}` },
+  };
 }

@@ -1,62 +1,83 @@
+import { CLAUDE_PROVIDER } from '../config/providers.ts';
 import type { Config } from '../config/schema.ts';
+import { UsageError } from '../support/errors.ts';
 import type { Login } from './login.ts';
-import type { Runner, Session } from './runner.ts';
+import { type Provider, readerProvider } from './providers.ts';
+import { emptyOutcome, type Runner, type Session } from './runner.ts';
 import type { SessionSpec } from './session.ts';
 import type { Site } from './site.ts';
 
 export interface RunnerSettings {
   /** Called when the first session needs it. */
   login: () => Promise<Login>;
+  /** Likewise, for a provider other than the Claude login. */
+  provider?: (name: string) => Promise<Provider>;
   prices: Config['prices'];
 }
-
-/** A runner's code is loaded when its first session comes. */
-const OPENERS = {
-  'claude-code': async ({ login }: RunnerSettings): Promise<Runner> => {
-    const [{ ClaudeCodeRunner }, resolved] = await Promise.all([import('./claude-code/runner.ts'), login()]);
-    return new ClaudeCodeRunner(resolved);
-  },
-};
-
-type RunnerName = keyof typeof OPENERS;
 
 /** All runners as one: it gives each session to the runner that its spec calls for. */
 export class Runners implements Runner {
   readonly #settings: RunnerSettings;
-  readonly #opening = new Map<RunnerName, Promise<Runner>>();
-  readonly #opened: Runner[] = [];
+  readonly #opening = new Map<string, Promise<Runner>>();
+  readonly #opened = new Set<Runner>();
 
   constructor(settings: RunnerSettings) {
     this.#settings = settings;
   }
 
   async open(spec: SessionSpec, site: Site): Promise<Session> {
-    const runner = await this.#opening.getOrInsertComputed(this.#pick(spec), (name) => this.#open(name));
+    let runner: Runner;
+    try {
+      runner = await this.#pick(spec);
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      const outcome = emptyOutcome({ kind: 'outage', outage: { cause: 'login', message: error.message } });
+      return { run: async () => ({ outcome, gone: Promise.resolve() }) };
+    }
     return runner.open({ ...spec, prices: { ...this.#settings.prices, ...spec.prices } }, site);
   }
 
   hasSpare(cwd: string): boolean {
-    return this.#opened.some((runner) => runner.hasSpare?.(cwd));
+    return this.#opened.values().some((runner) => runner.hasSpare?.(cwd));
   }
 
   async close(): Promise<void> {
     await Promise.allSettled(this.#opening.values());
-    await Promise.all(this.#opened.map((runner) => runner.close()));
+    await Promise.all(this.#opened.values().map((runner) => runner.close()));
   }
 
-  #pick(_spec: SessionSpec): RunnerName {
-    return 'claude-code';
+  /** A runner's code is loaded when its first session comes. */
+  #pick({ profile }: SessionSpec): Promise<Runner> {
+    const claudeCode = (): Promise<Runner> =>
+      this.#once('claude-code', async () => {
+        const [{ ClaudeCodeRunner }, login] = await Promise.all([
+          import('./claude-code/runner.ts'),
+          this.#settings.login(),
+        ]);
+        return new ClaudeCodeRunner(login);
+      });
+    if (profile.kind === 'coder') return claudeCode();
+    return this.#once(`${profile.runner ?? 'auto'} ${profile.provider ?? CLAUDE_PROVIDER}`, async () => {
+      const provider = await readerProvider(profile, this.#settings);
+      if (provider === undefined) return claudeCode();
+      return this.#once(
+        `provider:${provider.name}`,
+        async () => new (await import('./api/runner.ts')).ApiRunner(provider),
+      );
+    });
   }
 
-  async #open(name: RunnerName): Promise<Runner> {
-    try {
-      const runner = await OPENERS[name](this.#settings);
-      this.#opened.push(runner);
-      return runner;
-    } catch (error) {
-      // A person may mend the cause, as by logging in, and the next session tries again.
-      this.#opening.delete(name);
-      throw error;
-    }
+  #once(key: string, open: () => Promise<Runner>): Promise<Runner> {
+    return this.#opening.getOrInsertComputed(key, async () => {
+      try {
+        const runner = await Promise.resolve().then(open);
+        this.#opened.add(runner);
+        return runner;
+      } catch (error) {
+        // A person may mend the cause, as by logging in, and the next session tries again.
+        this.#opening.delete(key);
+        throw error;
+      }
+    });
   }
 }

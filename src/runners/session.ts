@@ -21,6 +21,10 @@ export interface ReaderProfile {
   systemPrompt: string;
   tools: string[];
   permissionMode: 'default' | 'acceptEdits' | 'dontAsk' | 'plan';
+  /** By default `auto`, which is `api` wherever the login may be used there. */
+  runner?: 'auto' | 'api' | 'claude-code';
+  /** Its name on the machine that runs the session. By default `anthropic`, which is the Claude login. */
+  provider?: string;
 }
 
 /** A tool of atari's own. Calls go to the coordinator, which checks the input. */

@@ -1,0 +1,172 @@
+// Where the api runner sends its requests, and who pays for them.
+import { readValue } from '../config/fields.ts';
+import { baseUrl as urlField, CLAUDE_PROVIDER, type PROVIDER_APIS } from '../config/providers.ts';
+import type { Config } from '../config/schema.ts';
+import { UsageError } from '../support/errors.ts';
+import type { Environment } from '../support/process.ts';
+import { type Login, type LoginOptions, readLoginVariables } from './login.ts';
+import type { ReaderProfile } from './session.ts';
+
+const DEFAULT_RETRIES = 10;
+const SUBSCRIPTION_TOKEN = /sk-ant-o[ar]t/;
+
+const BUILT_IN = new Map<string, { api: Provider['api']; url: string; urlVariable: string; keys: string[] }>([
+  [
+    'openai',
+    {
+      api: 'openai-responses',
+      url: 'https://api.openai.com',
+      urlVariable: 'OPENAI_BASE_URL',
+      keys: ['OPENAI_API_KEY'],
+    },
+  ],
+  [
+    'google',
+    {
+      api: 'google',
+      url: 'https://generativelanguage.googleapis.com',
+      urlVariable: 'GOOGLE_GEMINI_BASE_URL',
+      keys: ['GEMINI_API_KEY', 'GOOGLE_API_KEY'],
+    },
+  ],
+]);
+
+export interface Provider {
+  name: string;
+  api: (typeof PROVIDER_APIS)[number];
+  baseUrl: string;
+  /** Undefined for a server that asks for none. */
+  key?: string;
+  /** Which variable or file gave the key. */
+  source: string;
+  /** Sent with each request. They carry the key. */
+  headers: Record<string, string>;
+  /** Holds the proxy and the certificates. */
+  env: Environment;
+  /** How often a request is sent again after a failure that may pass. */
+  retries: number;
+  /** The `.env` that was read, which agents must not read. */
+  envFile?: string;
+}
+
+/** The provider that a reader calls through the api runner, or undefined if Claude Code runs it. */
+export async function readerProvider(
+  { runner = 'auto', provider: name = CLAUDE_PROVIDER }: Pick<ReaderProfile, 'runner' | 'provider'>,
+  resolve: { login: () => Promise<Login>; provider?: (name: string) => Promise<Provider> },
+): Promise<Provider | undefined> {
+  if (name !== CLAUDE_PROVIDER) {
+    if (runner === 'claude-code') throw new UsageError(`The provider ${name} needs the runner api, not claude-code.`);
+    if (resolve.provider === undefined) throw new UsageError(`There is no provider ${name}.`);
+    return resolve.provider(name);
+  }
+  const login = await resolve.login();
+  const provider = runner === 'claude-code' ? undefined : claudeProvider(login);
+  if (runner !== 'api' || provider !== undefined) return provider;
+  throw new UsageError(
+    `The runner api needs an API key or a gateway's token. Only Claude Code may use the login from ${login.source}, ` +
+      'so set runner to auto.',
+  );
+}
+
+/** Undefined for a login that only Claude Code may use: a subscription, a cloud, or one that it has stored. */
+function claudeProvider(login: Login): Provider | undefined {
+  const { ANTHROPIC_AUTH_TOKEN: token, ANTHROPIC_API_KEY: apiKey, ANTHROPIC_BASE_URL: url } = login.env;
+  const key = login.mode === 'gateway' ? token : login.mode === 'api_key' ? apiKey : undefined;
+  if (key === undefined) return undefined;
+  const env = { ...process.env, ...login.env };
+  const custom = (env.ANTHROPIC_CUSTOM_HEADERS ?? '').matchAll(/^\s*([\w-]+)\s*:\s*(.*\S)/gm);
+  const headers = {
+    ...(login.mode === 'gateway' ? { authorization: `Bearer ${key}` } : keyHeaders('anthropic', key)),
+    ...Object.fromEntries(custom.map(([, name = '', value = '']) => [name.toLowerCase(), value])),
+  };
+  if (Object.values(headers).some((value) => isSubscriptionToken(value, process.env))) return undefined;
+  const baseUrl = url?.replace(/\/+$/, '') ?? 'https://api.anthropic.com';
+  const { source, envFile } = login;
+  return {
+    name: CLAUDE_PROVIDER,
+    api: 'anthropic',
+    baseUrl,
+    key,
+    source,
+    headers,
+    env,
+    retries: retriesOf(env),
+    envFile,
+  };
+}
+
+/** A built-in provider or one of `providers`, with its key. Throws a `UsageError` that says what is missing. */
+export async function resolveProvider(
+  name: string,
+  providers: Config['providers'],
+  options: LoginOptions,
+): Promise<Provider> {
+  const own = Object.hasOwn(providers, name) ? providers[name] : undefined;
+  const builtIn = BUILT_IN.get(name);
+  const api = own?.api ?? builtIn?.api;
+  const keys = own?.api_key_env === undefined ? (builtIn?.keys ?? []) : [own.api_key_env];
+  const variables = await readLoginVariables(options, [...keys, ...(builtIn ? [builtIn.urlVariable] : [])]);
+  const keyName = keys.find(variables.value);
+  const key = keyName && variables.value(keyName);
+  const urlName = builtIn?.urlVariable ?? '';
+  const urlGiven = variables.hasUrlFor(urlName, keyName ?? '') ? variables.value(urlName) : undefined;
+  const url = own?.base_url ?? (urlGiven === undefined ? builtIn?.url : readValue(urlField, urlGiven, urlName));
+  if (api === undefined || url === undefined) {
+    const known = [...new Set([CLAUDE_PROVIDER, ...BUILT_IN.keys(), ...Object.keys(providers)])].join(', ');
+    const advice = `Give providers.${name} an api and a base_url in the global config file`;
+    throw new UsageError(own ? `${advice}.` : `There is no provider ${name}. ${advice}, or choose one of ${known}.`);
+  }
+  if (keys.length > 0 && key === undefined) {
+    const ignored = variables.file.ignored.map((line) => `\nIgnored: ${line}`).join('');
+    throw new UsageError(`The provider ${name} needs a key. Set ${keys.join(' or ')}.${ignored}`);
+  }
+  if (builtIn !== undefined && !variables.allowsKeys) {
+    throw new UsageError(`The provider ${name} is billed by use, so ${keyName} needs --allow-api-key.`);
+  }
+  if (key !== undefined && (keyName === 'CLAUDE_CODE_OAUTH_TOKEN' || isSubscriptionToken(key, options.env))) {
+    throw new UsageError(
+      `${keyName} holds a subscription token, which only Claude Code may use. Give ${name} an API key.`,
+    );
+  }
+  const { OPENAI_ORG_ID: organization, OPENAI_PROJECT_ID: project } = name === 'openai' ? options.env : {};
+  return {
+    name,
+    api,
+    baseUrl: withVersion(api, url),
+    key,
+    source:
+      keyName === undefined
+        ? `providers.${name}, which has no api_key_env`
+        : `${keyName} in ${variables.find(keyName)?.where}`,
+    headers: {
+      ...(key !== undefined && keyHeaders(api, key)),
+      ...(organization && { 'openai-organization': organization }),
+      ...(project && { 'openai-project': project }),
+    },
+    env: options.env,
+    retries: retriesOf(options.env),
+    envFile: variables.file.path,
+  };
+}
+
+function isSubscriptionToken(text: string, env: Environment): boolean {
+  const token = env.CLAUDE_CODE_OAUTH_TOKEN?.trim();
+  return SUBSCRIPTION_TOKEN.test(text) || (Boolean(token) && text.replace(/^Bearer /, '') === token);
+}
+
+function keyHeaders(api: Provider['api'], key: string): Record<string, string> {
+  if (api === 'anthropic') return { 'x-api-key': key };
+  return api === 'google' ? { 'x-goog-api-key': key } : { authorization: `Bearer ${key}` };
+}
+
+/** People give a base URL with its version or without. Only Anthropic's library adds one. */
+function withVersion(api: Provider['api'], url: string): string {
+  if (api === 'anthropic') return url.replace(/\/v1$/, '');
+  if (api === 'google') return /\/v\d\w*$/.test(url) ? url : `${url}/v1beta`;
+  return new URL(url).pathname === '/' ? `${url}/v1` : url;
+}
+
+/** One setting for both runners. */
+function retriesOf({ CLAUDE_CODE_MAX_RETRIES: retries = '' }: Environment): number {
+  return /^\d+$/.test(retries.trim()) ? Number(retries) : DEFAULT_RETRIES;
+}
