@@ -18,6 +18,9 @@ export const bashTool = defineTool(
   },
   async ({ command }, { folder, limit, signal, scope }: ToolAccess & { scope: () => Scope }) => {
     const { runConfined } = await import('../../../sandbox/confine.ts');
+    const seccomp = await import('@anthropic-ai/sandbox-runtime/dist/sandbox/generate-seccomp-filter.js');
+    // The program that shuts off Unix sockets runs inside the sandbox.
+    const helper = process.platform === 'linux' ? (seccomp.getApplySeccompBinaryPath() ?? []) : [];
     const { scratch, mark } = scope();
     const base = readerConfinement(folder.root, scratch);
     const hidden = [...base.hidden, ...folder.hidden.map((path) => `${folder.root}/${path}`)];
@@ -26,7 +29,7 @@ export const bashTool = defineTool(
     const passed = { ATARI_SCRIPT: SCRIPT, ATARI_SCRATCH: scratch, ATARI_INPUT: command, ATARI_BYTES: `${most + 1}` };
     const { code, stdout, stderr, timedOut } = await runConfined(
       'exec bash -c "$ATARI_SCRIPT"',
-      { ...base, write: [scratch], hidden },
+      { ...base, write: [scratch], hidden, visible: base.visible.concat(helper) },
       {
         cwd: folder.root,
         env: { PATH, LANG, HOME: scratch, ...mark, ...passed },
