@@ -9,6 +9,8 @@ export interface Usage {
   tokens: Tokens;
   /** The provider did not count them. */
   estimated?: boolean;
+  /** For a dearer way to run the model. */
+  priceFactor?: number;
   /** What is billed beside the tokens, such as a web search. */
   extraUsd?: number;
 }
@@ -32,9 +34,9 @@ export class Meter {
   /** Sends one `spend` request, also when nothing was used: its reply says whether the session may go on. */
   book(...usages: Usage[]): Promise<SessionReply> {
     const spend = { usd: 0, tokens: NO_TOKENS, guessed: false };
-    for (const { model, tokens, estimated = false, extraUsd = 0 } of usages) {
+    for (const { model, tokens, estimated = false, priceFactor = 1, extraUsd = 0 } of usages) {
       const price = priceOf(model, this.#prices);
-      const usd = costOf(price, tokens) + extraUsd;
+      const usd = costOf(price, tokens) * priceFactor + extraUsd;
       spend.usd += usd;
       spend.tokens = addTokens(spend.tokens, tokens);
       spend.guessed ||= usd > 0 && (estimated || price.guessed);

@@ -100,6 +100,8 @@ export type SessionRequest =
 export interface SessionReply {
   ok: boolean;
   text: string;
+  /** For `spend`: what the tightest budget has left. With it, subagents that run side by side cannot all overrun it. */
+  leftUsd?: number;
 }
 
 export interface SessionLink {
@@ -147,6 +149,8 @@ export interface SessionOutcome {
   /** Summed in the same way. Both are absent when no agent reported an end. */
   tokens?: Tokens;
   guessed?: boolean;
+  /** A person's text that came too late to reach the model. */
+  unheard?: string;
   turns: number;
   denials: Denial[];
 }

@@ -1,4 +1,6 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { globSync, lstatSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type Options,
@@ -13,6 +15,7 @@ import { openScope } from '../../sandbox/scope.ts';
 import { clipStart } from '../../support/text.ts';
 import { type SessionCallbacks, callbackOptions } from './callbacks.ts';
 import { buildOptions, type Launch } from './options.ts';
+import type { Relay } from './relay.ts';
 import { serveShims } from '../shims.ts';
 
 /** How long Claude Code gets to write its transcript and exit, before it is killed. */
@@ -29,13 +32,14 @@ export class Agent {
   readonly #scope = openScope();
   readonly #options: Options;
   readonly #stopShims: (() => void) | undefined;
+  readonly #route: ReturnType<Relay['route']> | undefined;
   #conversant: SessionCallbacks | undefined;
   #spare: Promise<SpareProcess | undefined> | undefined;
   #child: ChildProcessWithoutNullStreams | undefined;
   #exited: Promise<unknown> = Promise.resolve();
   #closed: Promise<void> | undefined;
 
-  constructor(launch: Launch) {
+  constructor(launch: Launch, relay: Relay | undefined) {
     this.launch = launch;
     const conversant = (): SessionCallbacks => {
       if (this.#conversant === undefined) throw new Error('No session has started.');
@@ -44,7 +48,9 @@ export class Agent {
     if (launch.spec.profile.kind === 'coder') {
       this.#stopShims = serveShims(this.#scope, (args) => conversant().ask({ type: 'shim', args }));
     }
-    const options = buildOptions(launch, this.#scope);
+    // An agent that was started ahead has no budget yet.
+    this.#route = relay?.route(async () => this.#conversant?.admitRequest());
+    const options = buildOptions(launch, this.#scope, this.#route?.url);
     const callbacks = callbackOptions(launch, this.#scope, conversant);
     this.#options = {
       ...options,
@@ -58,6 +64,17 @@ export class Agent {
   /** Whether a signal ended it, as when the machine runs out of memory. */
   get killed(): boolean {
     return Boolean(this.#child?.signalCode);
+  }
+
+  get relayed(): boolean {
+    return this.#route !== undefined;
+  }
+
+  /** When a command that is running last printed something. Claude Code keeps its output in a file meanwhile. */
+  lastOutputAt(): number {
+    const files = globSync('claude*/*/*/tasks/*.output', { cwd: this.#scope.scratch });
+    const written = files.map((file) => lstatSync(join(this.#scope.scratch, file), { throwIfNoEntry: false }));
+    return Math.max(0, ...written.map((stats) => stats?.mtimeMs ?? 0));
   }
 
   /** Starts the process now. It reads the workspace only when its session starts. */
@@ -96,6 +113,7 @@ export class Agent {
   close(): Promise<void> {
     this.#closed ??= (async () => {
       this.#stopShims?.();
+      this.#route?.close();
       this.#child?.kill('SIGKILL');
       await this.#scope.close();
     })();

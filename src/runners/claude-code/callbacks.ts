@@ -12,6 +12,7 @@ import * as z from 'zod';
 import type { Scope } from '../../sandbox/scope.ts';
 import { messageOf } from '../../support/errors.ts';
 import { coderConfinement, type Launch } from './options.ts';
+import type { Admission } from './relay.ts';
 import { EDIT_TOOLS, refuseEdit, refuseUnattended, type ToolCall } from './permissions.ts';
 import type { SessionLink, SessionReply, ToolSpec } from '../session.ts';
 import { ANSWER_TOOL } from '../tool-calls.ts';
@@ -22,8 +23,12 @@ const HOOK_TIMEOUT_SECONDS = 14 * 24 * 3600;
 /** The running session's side. None of these rejects. */
 export interface SessionCallbacks {
   ask: SessionLink['ask'];
-  /** Called before each further request to the model. False forbids it. */
-  mayContinue(): Promise<boolean>;
+  /** Called for each request that passes the relay. */
+  admitRequest: Admission;
+  /** Called wherever Claude Code lets us stop it before a request. False forbids that request. */
+  mayContinue(at: HookInput): Promise<boolean>;
+  /** What the main agent is to be told before its next request. */
+  takeNews(): string;
   checkAnswer(value: unknown): Promise<SessionReply>;
   noteRefusal(toolUseId: string, reason: string): void;
 }
@@ -46,14 +51,25 @@ export function callbackOptions(launch: Launch, scope: Scope, conversant: () => 
     const { ok, text } = await conversant().checkAnswer(input);
     return ok ? undefined : text;
   };
-  const checkpoint = hook(async () => ((await conversant().mayContinue()) ? {} : { continue: false }));
+  const checkpoint = hook(async (input) => {
+    if (!(await conversant().mayContinue(input))) return { continue: false };
+    if (input.hook_event_name !== 'PostToolBatch' || input.agent_id !== undefined) return {};
+    const additionalContext = conversant().takeNews();
+    return additionalContext === ''
+      ? {}
+      : { hookSpecificOutput: { hookEventName: 'PostToolBatch', additionalContext } };
+  });
   const editsAreGuarded = confinement !== undefined || launch.spec.profile.kind === 'reader';
   return {
     mcpServers: launch.spec.tools && { atari: toolServer(launch.spec.tools, conversant) },
     hooks: {
       PostToolBatch: [checkpoint],
-      // Unless it has answered, a model that stops is asked again.
-      Stop: launch.spec.answer ? [checkpoint] : [],
+      // A model that stops is asked again if it has not answered, or if a hook of the user's says so.
+      Stop: [checkpoint],
+      SubagentStart: [checkpoint],
+      SubagentStop: [checkpoint],
+      PreCompact: [checkpoint],
+      PostCompact: [checkpoint],
       PreToolUse: [
         beforeTool([ANSWER_TOOL], checkAnswer),
         ...(editsAreGuarded ? [beforeTool(EDIT_TOOLS, guardEdit)] : []),

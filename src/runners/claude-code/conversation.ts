@@ -1,4 +1,6 @@
-import type { Query, SDKMessage, SDKResultMessage, SDKUserMessage } from '@anthropic-ai/claude-agent-sdk';
+import { PassThrough } from 'node:stream';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { HookInput, Query, SDKMessage, SDKResultMessage, SDKUserMessage } from '@anthropic-ai/claude-agent-sdk';
 import { redact } from '../../sandbox/credentials.ts';
 import { messageOf } from '../../support/errors.ts';
 import type { Environment } from '../../support/process.ts';
@@ -6,16 +8,25 @@ import { oneLine } from '../../support/text.ts';
 import type { Agent } from './agent.ts';
 import { type SessionCallbacks } from './callbacks.ts';
 import { endOfResult, failedStart, outageOf } from './ending.ts';
-import { Meter } from './meter.ts';
-import { NO_TOKENS } from '../meter.ts';
+import type { RequestEnd } from './relay.ts';
+import { ReportedUsage, sessionTokens, tokensBeyond } from './reported-usage.ts';
+import { Spending } from './spending.ts';
+import { addTokens, NO_TOKENS } from '../meter.ts';
+import { wrapUpText } from '../wrap-up.ts';
 import { ANSWER_TOOL, relativeTo, summarizeInput } from '../tool-calls.ts';
-import type { Denial, SessionEnd, SessionLink, SessionOutcome, SessionReply, SessionRequest } from '../session.ts';
+import type {
+  Denial,
+  SessionEnd,
+  SessionLink,
+  SessionOutcome,
+  SessionReply,
+  SessionRequest,
+  Tokens,
+} from '../session.ts';
 import { Transcript } from './transcript.ts';
 
 /** How long an interrupted session gets to report its result before it is killed. */
 const INTERRUPT_GRACE_MS = 2000;
-/** A reply whose tools run this long is booked without waiting for them, in case atari is killed meanwhile. */
-const EARLY_BOOKING_MS = 500;
 const DENY_RULE = 'remove the matching rule from permissions.deny, or the hook that blocks it, in your Claude settings';
 
 /** One prompt and all that follows from it, in one agent. */
@@ -24,20 +35,25 @@ export class Conversation implements SessionCallbacks {
   readonly #link: SessionLink;
   readonly #secrets: Environment;
   readonly #transcript = new Transcript();
-  readonly #meter = new Meter(
-    async (usd) => (await this.ask({ type: 'spend', usd, tokens: NO_TOKENS, guessed: false })).ok,
-  );
+  readonly #spending: Spending;
+  readonly #reported = new ReportedUsage();
+  readonly #usedBefore: Map<string, Tokens>;
+  /** It stays open, as hooks and tools are answered beside it. `Agent.finish` closes the process's end. */
+  readonly #input = new PassThrough({ objectMode: true });
   readonly #refusals = new Map<string, string>();
+  readonly #denials: Denial[] = [];
   readonly #rejected: { value: unknown; reason: string }[] = [];
   #accepted: { value: unknown } | undefined;
   #session: Query | undefined;
   /** Set when we end the session; it stands, whatever Claude Code then reports. */
   #stopped: SessionEnd | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
-  #bookingTimer: NodeJS.Timeout | undefined;
+  #retryAt: number | undefined;
   #killTimer: NodeJS.Timeout | undefined;
 
-  constructor(agent: Agent, link: SessionLink) {
+  constructor(agent: Agent, link: SessionLink, usedBefore: Map<string, Tokens>) {
+    this.#usedBefore = usedBefore;
+    this.#spending = new Spending(agent.launch.spec.prices, (request) => this.ask(request));
     this.#agent = agent;
     this.#link = link;
     this.#secrets = {
@@ -51,28 +67,34 @@ export class Conversation implements SessionCallbacks {
     const cancel = (): void => this.#stop({ kind: 'cancelled' });
     this.#link.signal.addEventListener('abort', cancel);
     if (this.#link.signal.aborted) cancel();
-    this.#idleTimer = setTimeout(() => this.#timeOut(), this.#agent.launch.spec.idleTimeoutMs);
+    this.#awaitActivity();
+    this.#say([prompt, wrapUpText(this.#agent.launch.spec, 0)].filter(Boolean).join('\n\n'));
     let result: SDKResultMessage | undefined;
     let failure = 'it exited without a result';
     try {
-      this.#session = await this.#agent.start(this.#input(prompt, resume !== undefined), this, resume);
+      this.#session = await this.#agent.start(this.#input, this, resume);
       if (this.#session === undefined && this.#stopped === undefined) return undefined;
-      result = await this.#readUntilResult();
+      for (let steered = true; steered; steered = await this.#steer(result)) {
+        result = undefined;
+        result = await this.#readUntilResult();
+      }
     } catch (error) {
       failure = messageOf(error);
     } finally {
       this.#link.signal.removeEventListener('abort', cancel);
-      for (const timer of [this.#idleTimer, this.#bookingTimer, this.#killTimer]) clearTimeout(timer);
+      for (const timer of [this.#idleTimer, this.#killTimer]) clearTimeout(timer);
       this.#session = undefined;
     }
     if (result?.subtype !== 'success' && result?.startup_failure_reason === 'resume_target_not_found') return undefined;
-    if (result?.total_cost_usd) await this.#meter.settle(result.total_cost_usd);
+    if (result !== undefined && !this.#agent.relayed) await this.#bookUnreported(result, resume);
+    // A request that is still under way ends with the process, and is booked as far as it came.
+    await this.#agent.finish();
+    await this.#spending.settled();
     const { sessionId, turns } = this.#transcript;
     const end = this.#end(result, failure);
-    return redact(
-      { end, sessionId, turns, costUsd: this.#meter.costUsd, denials: this.#denials(result) },
-      this.#secrets,
-    );
+    const unheard = this.#spending.takeSteering() || undefined;
+    const outcome = { end, sessionId, turns, ...this.#spending.total, unheard, denials: this.#denials };
+    return redact(outcome, this.#secrets);
   }
 
   async ask(request: SessionRequest): Promise<SessionReply> {
@@ -84,15 +106,32 @@ export class Conversation implements SessionCallbacks {
     }
   }
 
-  async mayContinue(): Promise<boolean> {
-    clearTimeout(this.#bookingTimer);
-    try {
-      if (this.#session !== undefined && !(await this.#meter.read(this.#session))) this.#stop({ kind: 'budget' });
-    } catch (error) {
-      this.#stop({ kind: 'failed', message: `The cost could not be read: ${messageOf(error)}` });
-    }
+  async admitRequest(): Promise<RequestEnd | undefined> {
+    const end = this.#stopped === undefined ? await this.#spending.admit() : undefined;
+    if (end === undefined) this.#stop({ kind: 'budget' });
+    if (this.#stopped !== undefined) return void end?.(undefined);
+    return ({ usage, retryAt }) => {
+      this.#retryAt = retryAt;
+      end?.(usage);
+    };
+  }
+
+  async mayContinue(at: HookInput): Promise<boolean> {
+    // Messages that came before this call may still wait to be read.
+    await nextTurn();
+    // Others spend from the same budget, and a person may have something to say.
+    this.#spending.book();
+    const allowed = await this.#spending.allowsMore();
+    // A model that stops by itself has finished, whatever its last reply cost.
+    const finishing = at.hook_event_name === 'Stop' && !at.stop_hook_active && !this.#agent.launch.spec.answer;
+    if (!allowed && !finishing) this.#stop({ kind: 'budget' });
     const answersLeft = this.#rejected.length <= (this.#agent.launch.spec.answer?.repairAttempts ?? 0);
-    return this.#stopped === undefined && this.#accepted === undefined && answersLeft;
+    return allowed && this.#stopped === undefined && this.#accepted === undefined && answersLeft;
+  }
+
+  takeNews(): string {
+    const news = [this.#spending.takeSteering(), wrapUpText(this.#agent.launch.spec, this.#transcript.turns)];
+    return news.filter(Boolean).join('\n\n');
   }
 
   async checkAnswer(value: unknown): Promise<SessionReply> {
@@ -106,32 +145,52 @@ export class Conversation implements SessionCallbacks {
     this.#refusals.set(toolUseId, reason);
   }
 
-  async *#input(prompt: string, resumed: boolean): AsyncGenerator<SDKUserMessage> {
-    // The SDK reads this before `start` has returned the session.
-    if (resumed) await new Promise(setImmediate);
-    // If this fails the process is gone, and its messages say why.
-    await this.#meter.startFrom(resumed ? this.#session : undefined).catch(() => {});
-    if (this.#stopped === undefined)
-      yield { type: 'user', message: { role: 'user', content: prompt }, parent_tool_use_id: null };
-    // The input stays open, as hooks and tools are answered over it. `Agent.finish` closes it.
-    await new Promise(() => {});
+  #say(content: string): void {
+    if (this.#stopped !== undefined) return;
+    this.#input.write({
+      type: 'user',
+      message: { role: 'user', content },
+      parent_tool_use_id: null,
+    } satisfies SDKUserMessage);
+  }
+
+  /** A session that has finished goes on if a person has said something that it has not heard. */
+  async #steer(result: SDKResultMessage | undefined): Promise<boolean> {
+    if (result?.subtype !== 'success' || result.is_error || this.#accepted !== undefined) return false;
+    if (!(await this.#spending.allowsMore()) || this.#stopped !== undefined) return false;
+    const text = this.#spending.takeSteering();
+    if (text !== '') this.#say(text);
+    return text !== '';
+  }
+
+  /** Only the result tells of hooks and compaction, and in a resumed session it counts the earlier runs too. */
+  async #bookUnreported(result: SDKResultMessage, resume: string | undefined): Promise<void> {
+    const all = sessionTokens(result);
+    const before = resume === undefined ? NO_TOKENS : (this.#usedBefore.get(resume) ?? all);
+    if (this.#agent.launch.spec.resumable) this.#usedBefore.set(result.session_id, all);
+    await this.#spending.settled();
+    const tokens = tokensBeyond(all, addTokens(before, this.#spending.total.tokens));
+    this.#spending.book({ model: this.#transcript.model, tokens });
   }
 
   async #readUntilResult(): Promise<SDKResultMessage | undefined> {
     // Leaving a `for await` loop would close the process before it has written its transcript.
     for (let next = await this.#session?.next(); next?.value !== undefined; next = await this.#session?.next()) {
-      if (next.value.type === 'result') return next.value;
       this.#onMessage(next.value);
+      if (next.value.type === 'result') return next.value;
     }
     return undefined;
   }
 
   #onMessage(message: SDKMessage): void {
+    const usage = this.#agent.relayed ? undefined : this.#reported.read(message);
+    if (usage !== undefined) this.#spending.book(usage);
+    if (message.type === 'result') return this.#noteDenials(message);
+    if (message.type === 'stream_event' && !this.#agent.launch.spec.streamText) return;
     for (const event of this.#transcript.read(
       relativeTo(this.#agent.launch.site.cwd, redact(message, this.#secrets)),
     )) {
-      this.#idleTimer?.refresh();
-      if (event.type === 'reply' || event.type === 'tool_use') this.#bookSoon();
+      this.#awaitActivity();
       this.#link.onEvent(event);
     }
     // Claude Code would retry a refused login for three minutes. One retry lets it renew a token.
@@ -141,18 +200,17 @@ export class Conversation implements SessionCallbacks {
     }
   }
 
-  #bookSoon(): void {
-    clearTimeout(this.#bookingTimer);
-    // The checkpoint before the next request acts on the answer, and on a failure.
-    this.#bookingTimer = setTimeout(
-      () => void (this.#session && this.#meter.read(this.#session).catch(() => {})),
-      EARLY_BOOKING_MS,
-    );
+  #awaitActivity(waitMs = this.#agent.launch.spec.idleTimeoutMs): void {
+    clearTimeout(this.#idleTimer);
+    this.#idleTimer = setTimeout(() => this.#timeOut(), waitMs);
   }
 
   #timeOut(): void {
+    const { idleTimeoutMs } = this.#agent.launch.spec;
+    const quietMs = Date.now() - this.#agent.lastOutputAt();
+    if (quietMs >= 0 && quietMs < idleTimeoutMs) return this.#awaitActivity(idleTimeoutMs - quietMs);
     const { trouble, model } = this.#transcript;
-    const outage = trouble.error && outageOf(trouble, model);
+    const outage = trouble.error && outageOf({ ...trouble, retryAt: this.#retryAt }, model);
     this.#stop(outage ? { kind: 'outage', outage } : { kind: 'timeout' });
   }
 
@@ -176,7 +234,7 @@ export class Conversation implements SessionCallbacks {
         ? failedStart(detail)
         : { kind: 'failed', message: `Claude Code died: ${oneLine(detail, 500)}` };
     }
-    const end = endOfResult(result, trouble, model);
+    const end = endOfResult(result, { ...trouble, retryAt: this.#retryAt }, model);
     if (this.#agent.launch.spec.answer === undefined || (end.kind !== 'finished' && end.kind !== 'no_answer'))
       return end;
     const last = this.#rejected.at(-1);
@@ -184,12 +242,11 @@ export class Conversation implements SessionCallbacks {
     return { kind: 'no_answer', message, lastAnswer: last?.value };
   }
 
-  #denials(result: SDKResultMessage | undefined): Denial[] {
-    const denied = (result?.permission_denials ?? []).filter(({ tool_name: tool }) => tool !== ANSWER_TOOL);
-    return denied.map(({ tool_name: tool, tool_use_id: id, tool_input: input }) => ({
-      tool,
-      advice: `${tool} was denied (${summarizeInput(input)}): ${this.#refusals.get(id) ?? DENY_RULE}.`,
-    }));
+  #noteDenials({ permission_denials: denied = [] }: SDKResultMessage): void {
+    for (const { tool_name: tool, tool_use_id: id, tool_input: input } of redact(denied, this.#secrets)) {
+      const advice = `${tool} was denied (${summarizeInput(input)}): ${this.#refusals.get(id) ?? DENY_RULE}.`;
+      if (tool !== ANSWER_TOOL) this.#denials.push({ tool, advice });
+    }
   }
 }
 

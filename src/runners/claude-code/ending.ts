@@ -1,23 +1,33 @@
 // Reads how a session ended from typed fields. The agent's own text never decides.
 import type { SDKAssistantMessageError, SDKResultMessage } from '@anthropic-ai/claude-agent-sdk';
 import { oneLine } from '../../support/text.ts';
+import { providerOutage } from '../provider-outage.ts';
 import type { Outage, SessionEnd } from '../session.ts';
 
 /** What the provider last said, until a reply gets through again. */
 export interface ApiTrouble {
   error?: SDKAssistantMessageError;
   status?: number | null;
-  /** Milliseconds since the epoch. */
+  /** When a subscription's limit ends, in milliseconds since the epoch. */
   resetsAt?: number;
+  /** From the `retry-after` header. */
+  retryAt?: number;
   refusal?: string;
 }
 
-const LOGIN_ERRORS = [
-  'authentication_failed',
-  'oauth_org_not_allowed',
-  'verification_required',
-  'cloud_credential_error',
-];
+/** The HTTP status that each of Claude Code's names for an error stands for. A cloud provider's own may differ. */
+const STATUSES: Partial<Record<SDKAssistantMessageError, number>> = {
+  authentication_failed: 401,
+  oauth_org_not_allowed: 401,
+  verification_required: 401,
+  cloud_credential_error: 401,
+  billing_error: 402,
+  account_on_hold: 402,
+  model_not_found: 404,
+  rate_limit: 429,
+  max_output_tokens: 400,
+};
+const LOGIN_ADVICE = 'Log in again with `claude auth login`, or renew the token.';
 
 export function endOfResult(result: SDKResultMessage, trouble: ApiTrouble, model: string): SessionEnd {
   const text = result.subtype === 'success' ? result.result : result.errors.join('; ');
@@ -45,32 +55,10 @@ export function failedStart(detail: string): SessionEnd {
 }
 
 /** Undefined when the request itself was at fault, as when a prompt is too long. */
-export function outageOf({ error, status, resetsAt }: ApiTrouble, model: string, text = ''): Outage | undefined {
-  const said = text === '' ? '' : ` (${oneLine(text, 200)})`;
-  if (LOGIN_ERRORS.includes(error ?? '') || status === 401 || status === 403) {
-    return {
-      cause: 'login',
-      message: `The login was refused${said}. Log in again with \`claude auth login\`, or renew the token.`,
-    };
-  }
-  if (error === 'billing_error' || error === 'account_on_hold' || status === 402) {
-    return { cause: 'billing', message: `The account cannot be billed${said}. Add credit, or use another login.` };
-  }
-  if (error === 'model_not_found' || status === 404) {
-    return {
-      cause: 'model',
-      message: `The model ${model} is unknown to the provider, or this login may not use it. Choose another.`,
-    };
-  }
-  if (resetsAt !== undefined) return { cause: 'usage_limit', message: 'The usage limit is reached.', resetsAt };
-  if (error === 'rate_limit' || status === 429)
-    return { cause: 'usage_limit', message: `The provider limits the rate${said}.` };
-  if (
-    error === 'invalid_request' ||
-    error === 'max_output_tokens' ||
-    (status != null && status >= 400 && status < 500 && status !== 408)
-  ) {
-    return undefined;
-  }
-  return { cause: 'overloaded', message: `The provider is overloaded or cannot be reached${said}.` };
+export function outageOf(trouble: ApiTrouble, model: string, text?: string): Outage | undefined {
+  const { error = 'unknown', resetsAt, retryAt } = trouble;
+  const status = STATUSES[error] ?? trouble.status ?? (error === 'invalid_request' ? 400 : undefined);
+  const outage = providerOutage({ status, text, resetsAt: retryAt }, model, LOGIN_ADVICE);
+  if (resetsAt === undefined || ['login', 'billing', 'model'].includes(outage?.cause ?? '')) return outage;
+  return { cause: 'usage_limit', message: 'The usage limit is reached.', resetsAt };
 }

@@ -13,6 +13,7 @@ import { decidesLogin, type Login } from '../login.ts';
 import type { CoderProfile, ReaderProfile, SessionSpec } from '../session.ts';
 import { shimFolders } from '../shims.ts';
 import type { Site } from '../site.ts';
+import { isAnthropicApi } from './route.ts';
 import type { UserSettings } from './user-settings.ts';
 
 /** All that is fixed when the process starts. */
@@ -38,12 +39,16 @@ const PARENT_SESSION = /^(CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT
 const READER_SHELL_VARIABLES =
   /^(PATH|HOME|LANG|LC_\w+|TERM|SHELL|TMPDIR|ATARI_JOB|CLAUDE_CODE_TMPDIR|\w+_(PROXY|proxy))$/;
 
-export function buildOptions(launch: Launch, scope: Scope): Options {
+/** Without `relayUrl`, Claude Code talks to the provider itself. */
+export function buildOptions(launch: Launch, scope: Scope, relayUrl?: string): Options {
   const { spec, site, login } = launch;
   const inherited = Object.entries(withoutGitLocation(process.env)).filter(([name]) => !PARENT_SESSION.test(name));
   const env: Environment = {
     ...Object.fromEntries(inherited),
     ...login.env,
+    ...(relayUrl !== undefined && { ANTHROPIC_BASE_URL: relayUrl }),
+    // Otherwise it would take the relay for a gateway, and leave out what only Anthropic's own API offers.
+    ...(relayUrl !== undefined && isAnthropicApi(login) && { _CLAUDE_CODE_ASSUME_FIRST_PARTY_BASE_URL: '1' }),
     ...scope.mark,
     TMPDIR: scope.folder,
     CLAUDE_CODE_TMPDIR: scope.scratch,
@@ -58,7 +63,7 @@ export function buildOptions(launch: Launch, scope: Scope): Options {
     effort: spec.effort,
     maxTurns: spec.maxTurns,
     persistSession: spec.resumable,
-    includePartialMessages: spec.streamText,
+    includePartialMessages: spec.streamText || relayUrl === undefined,
     outputFormat: spec.answer && { type: 'json_schema', schema: spec.answer.schema },
     verbatimPrompts: true,
     // Settings carry credentials, and other users of the machine can read a command line.

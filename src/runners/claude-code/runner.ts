@@ -1,11 +1,13 @@
 import type { Login } from '../login.ts';
 import { emptyOutcome, type Runner, type Session, type SessionRun } from '../runner.ts';
-import type { SessionLink, SessionOutcome, SessionSpec } from '../session.ts';
+import type { SessionLink, SessionOutcome, SessionSpec, Tokens } from '../session.ts';
 import type { Site } from '../site.ts';
 import { Agent } from './agent.ts';
 import { Conversation } from './conversation.ts';
 import { failedStart } from './ending.ts';
 import type { Launch } from './options.ts';
+import { Relay } from './relay.ts';
+import { baseUrlOf, canRelay } from './route.ts';
 import { Spares } from './spares.ts';
 import { readUserSettings } from './user-settings.ts';
 
@@ -13,6 +15,9 @@ import { readUserSettings } from './user-settings.ts';
 export class ClaudeCodeRunner implements Runner {
   readonly #login: Login;
   readonly #spares = new Spares();
+  /** Of sessions that are not relayed: what each had used when its last run here ended. */
+  readonly #usedBefore = new Map<string, Tokens>();
+  #relay: Promise<Relay> | undefined;
 
   constructor(login: Login) {
     this.#login = login;
@@ -20,9 +25,11 @@ export class ClaudeCodeRunner implements Runner {
 
   async open(spec: SessionSpec, site: Site): Promise<Session> {
     const launch = await planLaunch(spec, site, this.#login);
+    const relay = canRelay(launch) ? await (this.#relay ??= Relay.start(baseUrlOf(this.#login))) : undefined;
+    const newAgent = (): Agent => new Agent(launch, relay);
     return {
-      run: (link) => runSession(launch, spec, link, spec.resume === undefined ? this.#spares.take(launch) : undefined),
-      startSpare: () => this.#spares.start(launch),
+      run: (link) => this.#run(spec, link, newAgent, spec.resume ? undefined : this.#spares.take(launch)),
+      startSpare: () => this.#spares.start(launch, newAgent),
     };
   }
 
@@ -30,8 +37,33 @@ export class ClaudeCodeRunner implements Runner {
     return this.#spares.has(cwd);
   }
 
-  close(): Promise<void> {
-    return this.#spares.close();
+  async close(): Promise<void> {
+    await this.#spares.close();
+    await this.#relay?.then((relay) => relay.close());
+  }
+
+  /** Runs one session: in `spare` if it can, or else in a new process. */
+  async #run(
+    { prompt, resume }: SessionSpec,
+    link: SessionLink,
+    newAgent: () => Agent,
+    spare: Agent | undefined,
+  ): Promise<SessionRun> {
+    const closing: Promise<void>[] = [];
+    const converse = async (agent: Agent, text: string, sessionId?: string): Promise<SessionOutcome | undefined> => {
+      try {
+        return await new Conversation(agent, link, this.#usedBefore).run(text, sessionId);
+      } finally {
+        await agent.finish();
+        closing.push(agent.close());
+      }
+    };
+    const outcome =
+      (resume && (await converse(newAgent(), resume.prompt, resume.sessionId))) ??
+      (spare && (await converse(spare, prompt))) ??
+      (await converse(newAgent(), prompt)) ??
+      emptyOutcome(failedStart('it refused a new session'));
+    return { outcome, gone: Promise.all(closing) };
   }
 }
 
@@ -43,28 +75,4 @@ export async function planLaunch(session: SessionSpec, site: Site, login: Login)
       ? await readUserSettings(site.project.configRoot, profile.extraArgs)
       : undefined;
   return { spec, site, login, user };
-}
-
-/** Runs one session: in `spare` if it can, which must have the same launch, or else in a new process. */
-async function runSession(
-  launch: Launch,
-  { prompt, resume }: SessionSpec,
-  link: SessionLink,
-  spare: Agent | undefined,
-): Promise<SessionRun> {
-  const closing: Promise<void>[] = [];
-  const converse = async (agent: Agent, text: string, sessionId?: string): Promise<SessionOutcome | undefined> => {
-    try {
-      return await new Conversation(agent, link).run(text, sessionId);
-    } finally {
-      await agent.finish();
-      closing.push(agent.close());
-    }
-  };
-  const outcome =
-    (resume && (await converse(new Agent(launch), resume.prompt, resume.sessionId))) ??
-    (spare && (await converse(spare, prompt))) ??
-    (await converse(new Agent(launch), prompt)) ??
-    emptyOutcome(failedStart('it refused a new session'));
-  return { outcome, gone: Promise.all(closing) };
 }

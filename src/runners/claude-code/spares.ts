@@ -1,4 +1,4 @@
-import { Agent } from './agent.ts';
+import type { Agent } from './agent.ts';
 import type { Launch } from './options.ts';
 
 /** An idle agent holds memory, so after this long only one is kept. */
@@ -13,10 +13,10 @@ export class Spares {
     return this.#waiting.has(cwd);
   }
 
-  async start(launch: Launch): Promise<void> {
+  async start(launch: Launch, make: () => Agent): Promise<void> {
     const { cwd } = launch.site;
     if (this.has(cwd) || !launch.user?.allowsWarmStart) return;
-    const agent = new Agent(launch);
+    const agent = make();
     const timer = setTimeout(() => this.#waiting.size > 1 && this.#drop(cwd), IDLE_MS).unref();
     this.#waiting.set(cwd, { agent, timer });
     await agent.warmUp();
