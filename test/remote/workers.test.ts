@@ -57,7 +57,7 @@ describe.skipIf(!hasRedis)('workers (needs redis-server)', () => {
       const wrong = await project.run(['worker'], { env: { ATARI_EXECUTOR_REDIS: url.replace('sesame', 'sesame2') } });
       expect(wrong).toMatchObject({ code: 2, stderr: expect.stringContaining('WRONGPASS') });
       const untrusted = await project.run(['worker'], { env: { NODE_EXTRA_CA_CERTS: undefined } });
-      expect(untrusted).toMatchObject({ code: 2, stderr: expect.stringMatching(/self.withWorkerName certificate/) });
+      expect(untrusted).toMatchObject({ code: 2, stderr: expect.stringMatching(/self.signed certificate/) });
       await cluster.killRedis();
       await worker.says('Lost Redis at rediss://***@');
       const folder = join(project.top, 'redis/appendonlydir');

@@ -10,3 +10,9 @@ export function isAlive(pid: number) {
     return false;
   }
 }
+
+/** Whether a process has this text in its arguments or its environment, as all that a project starts have its folder. */
+export function anyProcessMentions(text: string) {
+  const flags = process.platform === 'darwin' ? '-axEww' : 'axeww';
+  return execFileSync('ps', [flags], { encoding: 'utf8', maxBuffer: 2 ** 28 }).includes(text);
+}

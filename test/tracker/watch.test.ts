@@ -1,5 +1,6 @@
-import { appendFileSync, rmSync, symlinkSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { once } from 'node:events';
+import { appendFileSync, rmSync, symlinkSync, watch, writeFileSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { watchTracker } from '../../src/tracker/watch.ts';
 import { makeProject } from '../support/fixtures.ts';
@@ -7,6 +8,15 @@ import { type Project, until } from '../support/project.ts';
 import { trackerOf, useBr } from '../support/trackers.ts';
 
 const FILE = '.beads/issues.jsonl';
+
+/** File events arrive in order, so those of earlier changes have been handled once that of a new change has. */
+async function eventsDelivered({ home }: Project) {
+  const witness = watch(home);
+  writeFileSync(`${home}/marker`, '');
+  await once(witness, 'change');
+  witness.close();
+  await setImmediate();
+}
 
 async function watching(project: Project, enabled = true) {
   const tracker = await trackerOf(project);
@@ -19,7 +29,7 @@ async function watching(project: Project, enabled = true) {
   });
   onTestFinished(() => watcher.close());
   const expectChange = async (work: () => unknown) => {
-    await sleep(20);
+    await eventsDelivered(project);
     const before = seen.changes;
     await work();
     await until(() => seen.changes > before);
@@ -36,7 +46,7 @@ test('sees appends and one atomic rename after another, until it is closed', asy
   watcher.close();
   const { changes } = seen;
   await tracker.create({ title: 'Unseen' });
-  await sleep(50);
+  await eventsDelivered(project);
   expect([seen.changes, off.seen.changes]).toEqual([changes, 0]);
 });
 
@@ -74,7 +84,7 @@ test('a br that exports on every call does not set it off by a read', async () =
   const br = useBr(project, [{ id: 'br-1' }], { later: true });
   const { tracker, seen, expectChange } = await watching(project);
   await tracker.read();
-  await sleep(50);
+  await eventsDelivered(project);
   expect(seen.changes).toBe(0);
   await expectChange(() => br.run('create', '--title=New'));
 });

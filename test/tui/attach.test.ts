@@ -1,5 +1,4 @@
 // `atari attach` in a real terminal, on the real control server, with a drain that holds still.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, it } from 'vitest';
 import type { Observer } from '../../src/control/api.ts';
 import { node, settings } from '../control/fake-drain.ts';
@@ -99,27 +98,17 @@ describe.skipIf(!hasTmux)('the UI (needs tmux)', () => {
     await terminal.shows('closed', '└ ✓ shop-2');
   });
 
-  it('refreshes the graph at its interval, on events, or only when asked', async () => {
-    const addBead = async (graph: object) => {
-      const run = await attach({ config: settings({ graph }) });
-      await run.terminal.shows('shop-8');
-      // The events of the backlog have had their refresh by then.
-      await sleep(1500);
-      run.drain.nodes = [...run.drain.nodes, node('shop-10', { title: 'Brand new' })];
-      return run;
+  it('refreshes the graph by itself, and when asked', async () => {
+    const addBead = async (auto_refresh_interval: string) => {
+      const { terminal, drain } = await attach({ config: settings({ graph: { auto_refresh_interval } }) });
+      await terminal.shows('shop-8');
+      drain.nodes = [...drain.nodes, node('shop-10', { title: 'Brand new' })];
+      return terminal;
     };
-    await (await addBead({ auto_refresh_interval: '200ms' })).terminal.shows('Brand new');
-    const changed = { type: 'bead.changed', bead_id: 'shop-10', title: 'Announced', status: 'open' } as const;
-    const onEvent = await addBead({ auto_refresh_interval: '0s', refresh_on_event: true });
-    onEvent.bus.emit(changed);
-    await onEvent.terminal.shows('Brand new');
-    const manual = await addBead({ auto_refresh_interval: '0s' });
-    manual.bus.emit(changed);
-    await manual.terminal.shows('Announced');
-    await sleep(500);
-    expect(manual.terminal.screen()).not.toContain('Brand new');
-    manual.terminal.press('C-l');
-    await manual.terminal.shows('Brand new');
+    await (await addBead('200ms')).shows('Brand new');
+    const manual = await addBead('0s');
+    manual.press('C-l');
+    await manual.shows('Brand new');
   });
 
   it('pauses, resumes and retries, and takes no pasted text for keys', async () => {

@@ -1,8 +1,8 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { read, roleOf } from '../../../src/demo/audit/request.ts';
 import { found } from '../../audit/reviewer.ts';
 import { FLAWED, makeAudit, numbered } from '../../audit/support.ts';
+import { anyProcessMentions } from '../../support/processes.ts';
 import { until } from '../../support/project.ts';
 
 const BAD_REQUEST = { error: { status: 400 } };
@@ -125,7 +125,7 @@ test.each([
   expect((await running.done).code).toBe(code);
   expect((await status()).state).toBe('interrupted');
   takeRoles();
-  await sleep(700);
+  await until(() => !anyProcessMentions(project.top));
   expect(model.requests).toEqual([]);
 
   delete parts.trace;
