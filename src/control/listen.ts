@@ -5,7 +5,7 @@ import {
   type FSWatcher,
   lstatSync,
   mkdirSync,
-  mkdtempSync,
+  mkdtempDisposableSync,
   renameSync,
   rmSync,
   watch,
@@ -85,12 +85,8 @@ async function refuseIfTaken(path: string): Promise<void> {
 /** A new socket is as open as the umask allows, so it stays in a private folder until its mode is set. */
 async function bindThenMove(server: Server, path: string): Promise<void> {
   mkdirSync(dirname(path), { recursive: true });
-  const folder = mkdtempSync(join(dirname(path), '.atari-'));
-  try {
-    await withShortPath(folder, (address) => once(server.listen(join(address, 'socket')), 'listening'));
-    chmodSync(join(folder, 'socket'), 0o600);
-    renameSync(join(folder, 'socket'), path);
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  using folder = mkdtempDisposableSync(join(dirname(path), '.atari-'));
+  await withShortPath(folder.path, (address) => once(server.listen(join(address, 'socket')), 'listening'));
+  chmodSync(join(folder.path, 'socket'), 0o600);
+  renameSync(join(folder.path, 'socket'), path);
 }

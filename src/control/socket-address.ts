@@ -1,4 +1,5 @@
-import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { once } from 'node:events';
+import { mkdtempDisposableSync, symlinkSync } from 'node:fs';
 import { connect, type Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
@@ -8,13 +9,11 @@ const LONGEST_ADDRESS = 100;
 const LINK_BYTES = '/atari-XXXXXX/link/socket'.length;
 
 export function connectSocket(path: string): Promise<Socket> {
-  return withShortPath(
-    path,
-    (address) =>
-      new Promise((done, fail) => {
-        const socket = connect(address, () => done(socket)).once('error', fail);
-      }),
-  );
+  return withShortPath(path, async (address) => {
+    const socket = connect(address);
+    await once(socket, 'connect');
+    return socket;
+  });
 }
 
 /**
@@ -24,11 +23,8 @@ export function connectSocket(path: string): Promise<Socket> {
 export async function withShortPath<T>(path: string, use: (address: string) => Promise<T>): Promise<T> {
   if (Buffer.byteLength(`${path}/socket`) <= LONGEST_ADDRESS) return use(path);
   const parent = Buffer.byteLength(tmpdir()) + LINK_BYTES <= LONGEST_ADDRESS ? tmpdir() : '/tmp';
-  const folder = mkdtempSync(join(parent, 'atari-'));
-  try {
-    symlinkSync(resolve(path), join(folder, 'link'));
-    return await use(join(folder, 'link'));
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  using folder = mkdtempDisposableSync(join(parent, 'atari-'));
+  const link = join(folder.path, 'link');
+  symlinkSync(resolve(path), link);
+  return await use(link);
 }

@@ -14,6 +14,7 @@ import {
 import { dirname } from 'node:path';
 import type { Config } from '../config/schema.ts';
 import { messageOf } from '../support/errors.ts';
+import { landingPath } from '../support/paths.ts';
 import { countOf } from '../support/text.ts';
 import { nextBackup } from './backups.ts';
 import type { AtariEvent } from './event.ts';
@@ -51,7 +52,7 @@ export function openEventLog(
   function store(line: Buffer): void {
     const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
     if (size > 0 && size + line.length > rotation.max_size_mb * MB) {
-      renameSync(path, nextBackup(path));
+      renameSync(landingPath(path), nextBackup(path));
       tidy();
     }
     append(path, line);

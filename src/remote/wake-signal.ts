@@ -16,13 +16,7 @@ export class WakeSignal {
 
 /** Gives undefined if `work` takes longer. Calls to Redis wait for as long as it is away, so some need a limit. */
 export async function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  let timer: NodeJS.Timeout | undefined;
-  try {
-    return await Promise.race([
-      work,
-      new Promise<undefined>((resolve) => (timer = setTimeout(resolve, ms, undefined))),
-    ]);
-  } finally {
-    clearTimeout(timer);
-  }
+  const late = Promise.withResolvers<undefined>();
+  using _timer = setTimeout(late.resolve, ms, undefined);
+  return await Promise.race([work, late.promise]);
 }

@@ -1,7 +1,8 @@
-import { readdirSync, readFileSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
+import { readdirSync, readFileSync, readlinkSync, rmSync, statSync, symlinkSync, utimesSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { openEventLog } from '../../src/events/log.ts';
+import { tailEvents } from '../../src/events/read.ts';
 import { makeProject } from '../support/fixtures.ts';
 import { runScript } from '../support/script.ts';
 import { numbered, ROTATION } from './samples.ts';
@@ -59,6 +60,17 @@ test.each([true, false])('it rotates by size and keeps the newest backups (compr
     ['6', '7'],
   ]);
   expect(numbers()).toEqual([8]);
+});
+
+test('a log that is a link stays one, and its backups are read', async () => {
+  const { project, path, backups } = setUp({ 'logs/log': '' });
+  const link = project.path('linked.log');
+  symlinkSync(path, link);
+  const log = openEventLog(link, ROTATION);
+  for (let turn = 0; turn < 3; turn++) log.write(numbered(turn, 400_000));
+  await log.close();
+  expect([readlinkSync(link), backups().length]).toEqual([path, 1]);
+  expect(await tailEvents(link, { count: 5 })).toMatchObject([{ turn: 0 }, { turn: 1 }, { turn: 2 }]);
 });
 
 test('opening deletes old backups, finishes a compression that was cut short, and leaves other files', async () => {

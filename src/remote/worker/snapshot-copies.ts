@@ -26,8 +26,7 @@ export class SnapshotCopies {
 
   async use<T>(scope: string, commit: string, work: (folder: string) => Promise<T>): Promise<T> {
     const ref = inputRef(scope, commit);
-    const copy = this.#copies.get(ref) ?? this.#make(scope, commit);
-    this.#copies.set(ref, copy);
+    const copy = this.#copies.getOrInsertComputed(ref, () => this.#make(scope, commit));
     copy.users++;
     try {
       return await work(await copy.ready);
