@@ -4,6 +4,7 @@ defaults:
   max_turns: 25
   permission_mode: acceptEdits # or default, dontAsk, plan; agents can only read, whichever it is
   repair_attempts: 1 # how often a wrong answer is sent back
+  # effort: high # or low, medium, xhigh, max; by default the provider's own
 
 stages:
   recon:

@@ -7,6 +7,10 @@ import type { Source } from './source.ts';
 /** White space, and the punctuation that formatters add, drop or swap. */
 const LAYOUT = /[\s;,(){}'"`]+/g;
 const CONTEXT_SIZE = 80;
+const NEIGHBOURS = 5;
+
+/** The class of a claim that names none. */
+export const NO_CWE = 'CWE-0';
 
 /** Numbers that reviewers use for the same kind of bug. The first stands for the rest. */
 const CWE_FAMILIES = [
@@ -26,6 +30,28 @@ const CWE_FAMILIES = [
   [862, 284, 285, 639, 863],
 ];
 
+/** Classes that reviewers give to one flaw from run to run, though they can also be two flaws. Families join in whole. */
+const CWE_SIBLINGS = [
+  [862, 287, 269, 425, 749],
+  [915, 269, 284],
+  [200, 203, 204, 213, 532, 312, 215],
+  [489, 215, 94, 16, 1188],
+  [256, 257, 312, 522, 311, 916, 759, 760],
+  [798, 1391, 1392, 1393, 260, 547, 522],
+  [319, 311, 523],
+  [1333, 400, 185, 407],
+  [307, 770, 799],
+  [1004, 614, 1275],
+  [295, 297, 599],
+  [345, 347],
+  [330, 331, 335, 340],
+  [942, 346],
+  [611, 776, 827],
+  [79, 116, 87],
+  [117, 93, 113],
+  [125, 126, 119],
+];
+
 /** Finds the code again in a later snapshot, without holding any of it. */
 export const anchorSchema = z.object({
   code: z.string(),
@@ -36,6 +62,8 @@ export const anchorSchema = z.object({
   context: z.string(),
   /** The hash of the whole file. */
   version: z.string(),
+  /** Short hashes of the lines above and below, the nearest first. */
+  neighbours: z.tuple([z.string(), z.string()]).optional(),
 });
 export type Anchor = z.infer<typeof anchorSchema>;
 
@@ -46,6 +74,12 @@ export function digest(value: unknown, length = 16): string {
 export function cweFamily(cwe: string): number {
   const number = Number(cwe.slice('CWE-'.length));
   return CWE_FAMILIES.find((family) => family.includes(number))?.[0] ?? number;
+}
+
+export function areSiblings(one: string, other: string): boolean {
+  const [a, b] = [cweFamily(one), cweFamily(other)];
+  const holds = (set: number[], family: number): boolean => set.some((cwe) => cweFamily(`CWE-${cwe}`) === family);
+  return a === b || CWE_SIBLINGS.some((set) => holds(set, a) && holds(set, b));
 }
 
 export function fingerprintOf({ file, cwe }: { file: string; cwe: string }, anchor: Anchor): string {
@@ -64,7 +98,29 @@ export function anchorAt(source: Source, { file, line_start: start, line_end: en
     copy: copies.filter((span) => span.from < from).length,
     context: contextOf(bare, from),
     version: source.file(file)?.hash ?? '',
+    neighbours: [
+      hashLines(
+        source
+          .lines(file)
+          .slice(Math.max(0, start - 1 - NEIGHBOURS), start - 1)
+          .reverse(),
+      ),
+      hashLines(source.lines(file).slice(end, end + NEIGHBOURS)),
+    ],
   };
+}
+
+/** The lines of a location, with those around it that are as they were at an earlier anchor of the same code. */
+export function unchangedAround(location: Location, now: Anchor, then: Anchor | null): Omit<Location, 'file'> {
+  const sameLines = (side: 0 | 1): number => {
+    const [present, past] = [now, then].map((anchor) => anchor?.neighbours?.[side].match(/\S+/g) ?? []);
+    return [...(present ?? []), ''].findIndex((hash, at) => hash !== past?.[at]);
+  };
+  return { line_start: location.line_start - sameLines(0), line_end: location.line_end + sameLines(1) };
+}
+
+function hashLines(lines: string[]): string {
+  return lines.map((line) => digest(line.replace(LAYOUT, ''), 8)).join(' ');
 }
 
 /** Where that code stands now. Undefined when it has changed or gone. */

@@ -12,6 +12,7 @@ export class Source {
   readonly folder: string;
   readonly #files: Map<string, SnapshotFile>;
   #folders: Set<string> | undefined;
+  #byName: Map<string, string[]> | undefined;
   #lastRead: { path: string; lines: string[] } | undefined;
 
   constructor(folder: string, files: SnapshotFile[]) {
@@ -34,6 +35,12 @@ export class Source {
     if (this.#files.has(path)) return true;
     this.#folders ??= withFolders(this.#files.keys());
     return this.#folders.has(path);
+  }
+
+  /** The files that have this name, in any folder and any letter case. */
+  named(name: string): string[] {
+    this.#byName ??= Map.groupBy(this.#files.keys(), (path) => posix.basename(path).toLowerCase());
+    return this.#byName.get(name.toLowerCase()) ?? [];
   }
 
   /** None for a file that is not there. */

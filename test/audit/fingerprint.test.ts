@@ -1,7 +1,7 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { placeEarlier } from '../../src/audit/runs/earlier.ts';
-import { toClaim } from '../../src/audit/stages/claims.ts';
+import { toClaims } from '../../src/audit/stages/claims.ts';
 import { finding } from './reviewer.ts';
 import { makeSource } from './support.ts';
 
@@ -13,7 +13,7 @@ function claim(lines: string[], [start, end = start]: number[], { previous = [],
   const source = makeSource({ [file]: lines.join('\n') });
   const known = previous.map((old) => ({ claim: old, standing: 'reported' }));
   const raw = finding(file, start!, lines[start! - 1]!, { line_end: end, ...fields });
-  return toClaim(raw as any, 'origin', source, placeEarlier({ previous: known }, WHOLE_TREE, source));
+  return toClaims([raw as any], 'origin', source, placeEarlier({ previous: known }, WHOLE_TREE, source))[0]!;
 }
 
 test('survives moved lines, reformatting, other words and a neighbouring CWE', () => {

@@ -6,8 +6,9 @@ import type { GuardedChange, GuardVerdict } from '../../jobs/bead-guard.ts';
 import { tryFileLock } from '../../support/file-lock.ts';
 import { clip } from '../../support/text.ts';
 import { Source } from '../source.ts';
-import { type StageAnswer, ANSWERS, sendBack } from '../stages/answers.ts';
-import { locationProblem } from '../stages/citations.ts';
+import { type StageAnswer, sendBack } from '../stages/answers.ts';
+import { findFile, locationProblem } from '../stages/citations.ts';
+import { readAnswer } from '../stages/mend.ts';
 import { messageFor, stageSession } from '../stages/session.ts';
 import { effectiveSettings } from '../stages/settings.ts';
 import { type Filing, showFiling } from './filing.ts';
@@ -29,8 +30,8 @@ export async function recheck(change: GuardedChange, options: RecheckOptions): P
     if (patches.size === 0) return { kind: 'rejected', advice: 'Nothing has changed, so the finding is not fixed.' };
     const source = new Source(folder, manifest.files);
     const judge = (value: unknown): StageAnswer<'recheck'> | string => {
-      const { data, error } = ANSWERS.recheck.safeParse(value);
-      if (error) return sendBack(error);
+      const { answer: data, problems: wrong } = readAnswer('recheck', value);
+      if (data === undefined) return sendBack(wrong);
       const problems = data.verdict === 'fixed' ? citationProblems(data, source, patches) : [];
       return problems.length > 0 ? sendBack(problems) : data;
     };
@@ -64,7 +65,7 @@ function citationProblems(
   source: Source,
   patches: Map<string, string>,
 ): string[] {
-  const cited = citations.map((citation) => ({ ...citation, file: source.tidy(citation.file) }));
+  const cited = citations.map((citation) => ({ ...citation, file: findFile(source, citation.file) }));
   const isEmptied = (file: string): boolean => Boolean(patches.get(file)) && !source.file(file)?.lines;
   const problems = cited.flatMap((citation) =>
     isEmptied(citation.file) ? [] : (locationProblem(source, citation) ?? []),

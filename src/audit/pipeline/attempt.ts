@@ -59,14 +59,20 @@ export async function attempt(task: StageTask, context: AttemptContext): Promise
     if (task.state === 'done') return { ok: true, text: '' };
     const { objection, result } = review(task, value, { ...context, sentBack: sound });
     sound = result ?? sound;
+    // A hunter's sound findings are checked, and safe from a crash, while it corrects the others.
+    if (objection !== undefined && task.stage === 'hunt' && result !== undefined) {
+      keep(result, 'pending');
+      context.onAnswer();
+    }
     if (objection !== undefined) return { ok: false, text: objection };
     keep(result, 'done');
     context.onAnswer();
     return { ok: true, text: '' };
   };
-  const spend = (usd: number): SessionReply => {
+  const spend = ({ usd, guessed }: { usd: number; guessed: boolean }): SessionReply => {
     const ok = reservation.book(usd);
     task.costUsd += usd;
+    if (guessed) task.costGuessed = true;
     if (usd > 0) save();
     return { ok, text: ok ? '' : 'The budget is spent.' };
   };
@@ -95,7 +101,7 @@ export async function attempt(task: StageTask, context: AttemptContext): Promise
       ask: async (request) =>
         guarded(() => {
           if (request.type === 'answer') return answer(request.value);
-          return request.type === 'spend' ? spend(request.usd) : undefined;
+          return request.type === 'spend' ? spend(request) : undefined;
         }),
     },
   );

@@ -20,6 +20,8 @@ export const claimSchema = rawClaim.extend({
   miscited: z.string().optional(),
   /** For one that is handed to a later run: the fingerprint that it was reported under, if not its own. */
   variant_of: z.string().optional(),
+  /** The scanner whose result it was imported from. */
+  tool: z.string().optional(),
 });
 export type Claim = z.infer<typeof claimSchema>;
 
@@ -33,6 +35,8 @@ const common = z.object({
   /** The attempt that is running, or the next. */
   attempt: z.int(),
   costUsd: z.number(),
+  /** Part of the cost rests on a guessed price or count of tokens. */
+  costGuessed: z.boolean().optional(),
   /** Answered in an earlier run. */
   reused: z.boolean(),
   /** Orders answers by their arrival. */
@@ -47,6 +51,7 @@ const common = z.object({
 const plan = z.object({ tasks: z.array(task), excess: z.array(gap) });
 export type Plan = z.infer<typeof plan>;
 
+/** A finding's key: its fingerprint, with a suffix for each further claim about the same code. */
 const fingerprint = z.string();
 const fingerprints = z.array(fingerprint);
 
@@ -65,6 +70,10 @@ export const stageTaskSchema = z.discriminatedUnion('stage', [
   common.extend({
     stage: z.literal('validate'),
     fingerprint,
+    /** A hash of the claim's words. */
+    wording: z.string().optional(),
+    /** The time of the triage decision that was shown with it. */
+    decisionShown: z.string().optional(),
     /** `place` is where a finding of an earlier run stands now that its code has changed. */
     result: ANSWERS.validate.omit({ location: true }).extend({ place: place.optional() }).optional(),
   }),

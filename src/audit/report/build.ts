@@ -57,7 +57,7 @@ export function buildReport(audit: Audit): AuditReport {
     summary: {
       total: findings.length,
       by_severity: Object.fromEntries(counts) as Record<Severity, number>,
-      text: tasks.of('report').findLast(({ result }) => result)?.result?.summary ?? null,
+      text: tasks.of('report').findLast(({ result }) => result)?.result?.summary || null,
     },
     funnel: funnelOf(entries),
     findings,
@@ -121,7 +121,8 @@ function toFinding({ list, lead, members, rootCause }: ReportEntry): ListedFindi
     excerpt: claim.excerpt,
     status: members.some(wasKnown) ? 'persisting' : 'new',
     validation: validate?.result ? { verdict: validate.result.verdict, rationale: validate.result.rationale } : null,
-    trace: trace?.result ?? null,
+    trace:
+      trace?.result && trace.result.reachable !== null ? { ...trace.result, reachable: trace.result.reachable } : null,
     root_cause: rootCause ?? null,
     variants: others.map(toVariant),
   };

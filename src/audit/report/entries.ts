@@ -23,10 +23,11 @@ function groupEntry({ members, rootCause, reached }: FindingGroup): ReportEntry 
   const open = members.filter((member) => !isUnreachable(member));
   const lead = (open.find(({ trace }) => trace) ?? open[0] ?? members[0]) as Finding;
   const reason = lead.trace?.result?.rationale;
-  const outcome: Outcome = reason
-    ? { list: 'dismissed', cause: 'unreachable', reason }
-    : unchecked('Trace', lead.trace);
-  return { ...outcome, lead, members, rootCause };
+  const entry = { lead, members, rootCause };
+  if (reason === undefined) return { ...unchecked('Trace', lead.trace), ...entry };
+  return isUnreachable(lead)
+    ? { list: 'dismissed', cause: 'unreachable', reason, ...entry }
+    : { list: 'unverified', cause: 'undecided', reason, ...entry };
 }
 
 function outcomeOf({ claim, inScope, validate }: Finding): Outcome {

@@ -1,5 +1,5 @@
 // What one run hands to the next.
-import { relocate } from '../fingerprint.ts';
+import { relocate, unchangedAround } from '../fingerprint.ts';
 import { isUnreachable } from '../pipeline/findings.ts';
 import { citedText, type Claim } from '../pipeline/stage-task.ts';
 import { readEntries } from '../report/entries.ts';
@@ -58,6 +58,7 @@ export function placeEarlier(
       reported: standing === 'reported',
       compared: baseline === undefined || inBaseline.has(fingerprint),
       stale: place === undefined,
+      unchanged: place && unchangedAround(place, place.anchor, compared.anchor),
       fileChanged: source.file(file)?.hash !== compared.anchor?.version,
       inScope: !leftOut.has(file) && (reviewed?.has(file) ?? true),
     };

@@ -46,6 +46,10 @@ const earlierSchema = claimSchema.extend({
   /** Its code has changed or gone, so the location is the old one. */
   stale: z.boolean(),
   fileChanged: z.boolean(),
+  /** Its lines, and those around them that have not changed either. */
+  unchanged: z.object({ line_start: z.int(), line_end: z.int() }).optional(),
+  /** The hash of the code that a triage decision was about, if that code is still there. */
+  triagedCode: z.string().optional(),
   inScope: z.boolean(),
 });
 export type EarlierClaim = z.infer<typeof earlierSchema>;

@@ -36,21 +36,27 @@ export const ANSWERS = {
     entry_points: z.array(z.object({ kind: z.string(), location: z.string() })),
     tasks: z.array(task),
   }),
-  hunt: z.object({ findings: z.array(rawClaim), gaps: z.array(gap) }),
+  hunt: z.object({ findings: z.array(rawClaim), gaps: z.array(gap), withdrawn: z.array(z.string()).optional() }),
   validate: z.object({
     verdict: z.enum(['confirmed', 'rejected', 'needs_more_info']),
     rationale: words,
+    severity: rawClaim.shape.severity.optional(),
+    cwe: rawClaim.shape.cwe.optional(),
     location: location.optional(),
+    decision_outdated: z.boolean().optional(),
   }),
   gapfill: z.object({ tasks: z.array(task.extend({ gap_ids: z.array(z.string()).optional() })) }),
   dedupe: z.object({ groups: z.array(z.object({ finding_ids: z.array(z.string()), root_cause: words })) }),
   trace: z.object({
-    reachable: z.boolean(),
+    reachable: z.boolean().nullable(),
     rationale: words,
     call_chain: z.array(z.object({ file: words, line, function: z.string() })),
   }),
   feedback: z.object({ tasks: z.array(task) }),
-  report: z.object({ summary: words, recommendations: z.array(z.object({ finding_id: z.string(), text: words })) }),
+  report: z.object({
+    summary: z.string(),
+    recommendations: z.array(z.object({ finding_id: z.string(), text: words })),
+  }),
   recheck: z.object({
     verdict: z.enum(['fixed', 'present', 'unsure']),
     rationale: words,
@@ -67,12 +73,10 @@ export function answerSchema(role: Reviewer): JsonSchema {
   return z.toJSONSchema(ANSWERS[role], { target: 'draft-7', io: 'input' });
 }
 
-/** The text that sends an answer back to the model. */
-export function sendBack(problems: string[] | z.ZodError): string {
-  const lines = Array.isArray(problems)
-    ? problems
-    : problems.issues.map(({ path, message }) => `${path.join('.') || 'the answer'}: ${message}`);
-  return ['The answer was not accepted. Correct this, and give the whole answer again:', ...lines.slice(0, 20)].join(
-    '\n- ',
-  );
+/** The text that sends an answer back to the model. `partly` says that the sound entries of its lists are kept. */
+export function sendBack(problems: string[], partly = false): string {
+  const request = partly
+    ? 'The entries not named below are kept. Answer again with only these, corrected:'
+    : 'Correct this, and give the whole answer again:';
+  return [`The answer was not accepted. ${request}`, ...problems.slice(0, 50)].join('\n- ');
 }

@@ -1,56 +1,35 @@
-import { anchorAt, cweFamily, digest, fingerprintOf } from '../fingerprint.ts';
+import { anchorAt, digest, fingerprintOf } from '../fingerprint.ts';
 import type { Claim, PinnedLocation } from '../pipeline/stage-task.ts';
 import type { Location } from '../report/report.ts';
+import { recognise } from '../runs/recognise.ts';
 import type { EarlierClaim } from '../runs/run.ts';
 import type { Source } from '../source.ts';
 import type { RawClaim } from './answers.ts';
-import { locationProblem, quoteProblem } from './citations.ts';
+import { findFile, locateQuote } from './citations.ts';
 
-/** By how many lines two citations of one flaw may differ. */
-const DRIFT_LINES = 3;
+/** `unfit` says what is known to be wrong with it already. */
+export type CitedClaim = RawClaim & Pick<Claim, 'tool'> & { unfit?: string };
 
-/** Checks a hunter's finding against the snapshot, and names it. `origin` is unique to this raw finding. */
-export function toClaim(raw: RawClaim, origin: unknown, source: Source, earlier: EarlierClaim[]): Claim {
-  const finding = { ...raw, file: source.tidy(raw.file), finding_id: `f-${digest(origin, 10)}` };
-  const miscited = locationProblem(source, finding) ?? quoteProblem(source, finding, finding.evidence);
-  if (miscited !== undefined) {
-    const fingerprint = digest(['miscited', finding.file, finding.line_start, finding.cwe, finding.evidence]);
-    return { ...finding, fingerprint, miscited, excerpt: null, anchor: null };
-  }
-  const claim = { ...finding, ...pin(source, finding) };
-  const known = earlier
-    .filter((old) => isSameFlaw(claim, old, source))
-    .sort((a, b) => drift(claim, a) - drift(claim, b))[0];
-  let fingerprint = fingerprintOf(claim, claim.anchor);
-  // A new copy of known code would otherwise take the name of the old one.
-  while (earlier.some((old) => old.fingerprint === fingerprint)) fingerprint = digest(fingerprint);
-  return { ...claim, fingerprint: known?.fingerprint ?? fingerprint };
+/** Checks the claims of one answer against the snapshot, and names them. `origin` is unique to that answer. */
+export function toClaims(cited: CitedClaim[], origin: unknown, source: Source, earlier: EarlierClaim[]): Claim[] {
+  const claims = cited.map(({ unfit, ...raw }, at): Claim => {
+    const claim = { ...raw, file: findFile(source, raw.file), finding_id: `f-${digest([origin, at, raw], 10)}` };
+    const location = unfit ?? locateQuote(source, claim, claim.evidence);
+    if (typeof location === 'string') {
+      const fingerprint = digest(['miscited', claim.file, claim.line_start, claim.cwe, claim.evidence]);
+      return { ...claim, fingerprint, miscited: location, excerpt: null, anchor: null };
+    }
+    const pinned = { ...claim, ...pin(source, location) };
+    let fingerprint = fingerprintOf(pinned, pinned.anchor);
+    // A new copy of known code would otherwise take the name of the old one.
+    while (earlier.some((old) => old.fingerprint === fingerprint)) fingerprint = digest(fingerprint);
+    return { ...pinned, fingerprint };
+  });
+  const known = recognise(claims, earlier, source);
+  return claims.map((claim) => ({ ...claim, fingerprint: known.get(claim)?.fingerprint ?? claim.fingerprint }));
 }
 
-export function pin(
-  source: Source,
-  location: Location,
-): PinnedLocation & { anchor: NonNullable<PinnedLocation['anchor']> } {
+export function pin(source: Source, location: Location): PinnedLocation & { anchor: NonNullable<Claim['anchor']> } {
   const { file, line_start, line_end } = location;
   return { file, line_start, line_end, excerpt: source.excerpt(location), anchor: anchorAt(source, location) };
-}
-
-/** Lines that the earlier finding did not cite count only in an unchanged file: elsewhere they may be a new flaw. */
-function isSameFlaw(claim: PinnedLocation & { cwe: string }, old: EarlierClaim, source: Source): boolean {
-  if (cweFamily(claim.cwe) !== cweFamily(old.cwe)) return false;
-  if (old.stale) {
-    const renamed = source.file(old.file) === undefined && claim.anchor?.copy === old.anchor?.copy;
-    return renamed && claim.anchor?.code === old.anchor?.code;
-  }
-  if (claim.file !== old.file) return false;
-  if (claim.anchor?.code === old.anchor?.code && claim.anchor?.copy === old.anchor?.copy) return true;
-  return drift(claim, old) <= DRIFT_LINES && (contains(old, claim) || (!old.fileChanged && contains(claim, old)));
-}
-
-function contains(outer: Location, inner: Location): boolean {
-  return outer.line_start <= inner.line_start && inner.line_end <= outer.line_end;
-}
-
-function drift(a: Location, b: Location): number {
-  return Math.abs(a.line_start - b.line_start) + Math.abs(a.line_end - b.line_end);
 }

@@ -1,14 +1,24 @@
 // The model proposes, the program decides: each answer is checked here, and turned into what is stored.
+import { cweFamily, NO_CWE } from '../fingerprint.ts';
 import type { Findings } from '../pipeline/findings.ts';
 import { type OpenGap, unreviewed } from '../pipeline/gaps.ts';
-import type { Claim, StageTask, StageTaskOf } from '../pipeline/stage-task.ts';
+import type { StageTask, StageTaskOf } from '../pipeline/stage-task.ts';
 import type { Stage } from '../report/report.ts';
 import type { Audit } from '../runs/run.ts';
 import { covers, type Source } from '../source.ts';
-import { type StageAnswer, ANSWERS, type Gap, sendBack, type HuntTask } from './answers.ts';
-import { locationProblem } from './citations.ts';
-import { pin, toClaim } from './claims.ts';
+import { type StageAnswer, sendBack, type HuntTask } from './answers.ts';
+import { findFile, locationProblem, mendLocation } from './citations.ts';
+import { pin } from './claims.ts';
+import { reviewHunt } from './hunt-answer.ts';
+import { describeUnfit, readAnswer, type UnfitEntry } from './mend.ts';
 import { confine, limitTasks, missingTargets, sweepTasks, TASKS_PER_PASS } from './tasks.ts';
+
+/** The lists in which an entry that is lost would be missed. Hunt and Trace see to their own. */
+const WORTH_A_REPAIR = new Set(['tasks', 'groups', 'recommendations']);
+/** The families of flaws that only a flow of outside data can set off. A key in the source needs none. */
+const NEEDS_A_FLOW = new Set([
+  20, 22, 74, 78, 79, 89, 90, 91, 94, 113, 117, 119, 434, 502, 601, 611, 643, 917, 918, 1321,
+]);
 
 export interface ReviewInputs {
   audit: Audit;
@@ -25,50 +35,52 @@ interface Review<S extends Stage> {
   result?: StageTaskOf<S>['result'];
 }
 
-type StageReview<S extends Stage> = (answer: StageAnswer<S>, task: StageTaskOf<S>, given: ReviewInputs) => Review<S>;
+type StageReview<S extends Stage> = (
+  answer: StageAnswer<S> & { unfit: UnfitEntry[] },
+  task: StageTaskOf<S>,
+  given: ReviewInputs,
+) => Review<S>;
 
 export function review(
   task: StageTask,
   value: unknown,
   given: ReviewInputs,
 ): { objection?: string; result?: StageTask['result'] } {
-  const parsed = ANSWERS[task.stage].safeParse(value);
-  if (!parsed.success) return { objection: sendBack(parsed.error) };
-  const { problems, result } = (REVIEWERS[task.stage] as StageReview<Stage>)(parsed.data, task, given);
-  return { objection: problems.length > 0 ? sendBack(problems) : undefined, result };
+  const { answer, unfit, problems: fatal } = readAnswer(task.stage, value);
+  if (answer === undefined) return { objection: sendBack(fatal) };
+  const whole = { ...answer, unfit, ...('tasks' in answer && { tasks: withKeptTasks(answer.tasks, given) }) };
+  const { problems, result } = (REVIEWERS[task.stage] as StageReview<Stage>)(whole, task, given);
+  if (result && 'excess' in result && given.sentBack && 'excess' in given.sentBack) {
+    result.excess.push(...given.sentBack.excess);
+  }
+  const all = [...problems, ...unfit.filter(({ list }) => WORTH_A_REPAIR.has(list)).map(describeUnfit)];
+  return { objection: all.length > 0 ? sendBack(all, result !== undefined) : undefined, result };
 }
 
 const REVIEWERS: { [S in Stage]: StageReview<S> } = {
-  recon(answer, _work, given) {
+  recon({ unfit: _unfit, ...answer }, _work, given) {
     const { run, inputs } = given.audit;
     const tasks = confineAll(answer.tasks, given);
     const targeted = new Set(tasks.flatMap((task) => task.target_files));
     const forgotten = (inputs.changes ?? []).map(({ path }) => path).filter((path) => !targeted.has(path));
     const plan = limitTasks([...tasks, ...sweepTasks(forgotten)], run.maxReconTasks, given.audit);
-    return { problems: missingTargets(answer.tasks, given.source), result: { ...answer, ...plan } };
+    const isRepair = answer.subsystems.length + answer.entry_points.length === 0;
+    const summary = isRepair && given.sentBack && 'subsystems' in given.sentBack ? given.sentBack : answer;
+    return { problems: missingTargets(answer.tasks, given.source), result: { ...summary, ...plan } };
   },
 
-  hunt({ findings, gaps }, task, { audit, source, sentBack = task.result }) {
-    const claims = findings.map((raw, at) =>
-      toClaim(raw, [task.id, task.attempt, at, raw], source, audit.inputs.earlier),
-    );
-    // What an earlier attempt cited rightly is being checked already.
-    const kept = (task.result?.claims ?? []).filter(({ miscited }) => miscited === undefined);
-    const added = claims.filter(({ fingerprint }) => !kept.some((claim) => claim.fingerprint === fingerprint));
-    return {
-      problems: claims.flatMap(({ miscited }, at) => (miscited === undefined ? [] : `findings.${at}: ${miscited}`)),
-      result: { claims: [...kept, ...added], gaps: [...gaps, ...withdrawn(sentBack, [...kept, ...added])] },
-    };
+  hunt(answer, task, { audit, source, sentBack }) {
+    return reviewHunt(answer, task, { source, earlier: audit.inputs.earlier, isRepair: sentBack !== undefined });
   },
 
-  validate({ location, ...result }, task, { findings, source }) {
+  validate({ location, unfit: _unfit, ...result }, task, { findings, source }) {
     const finding = findings.byKey.get(task.fingerprint);
     if (result.verdict !== 'confirmed' || !finding?.rechecked || !finding.earlier?.stale)
       return { problems: [], result };
     const { file, line_start: start, line_end: end } = finding.claim;
     const last = Math.max(1, source.file(file)?.lines ?? 0);
     const place = location
-      ? { ...location, file: source.tidy(location.file) }
+      ? mendLocation(source, location)
       : { file, line_start: Math.min(start, last), line_end: Math.min(end, last) };
     const problem = locationProblem(source, place);
     if (problem !== undefined) return { problems: [`location: ${problem} Say where the flaw stands now.`] };
@@ -82,25 +94,34 @@ const REVIEWERS: { [S in Stage]: StageReview<S> } = {
     return { problems: missingTargets(answer.tasks, given.source), result };
   },
 
-  dedupe({ groups }, task, { findings }) {
+  dedupe({ groups }, task, { findings, sentBack }) {
     const shown = idsShown(task, findings);
     const named = groups.flatMap((group) => [...new Set(group.finding_ids)]);
-    const twice = named.filter((id, at) => named.indexOf(id) !== at).map((id) => `${id} is in more than one group.`);
-    const problems = [...inventedIds(named, shown), ...twice];
+    const twice = new Set(named.filter((id, at) => named.indexOf(id) !== at));
     const merged = groups.map(({ finding_ids: ids, root_cause: rootCause }) => ({
-      fingerprints: ids.flatMap((id) => shown.get(id) ?? []),
+      fingerprints: ids.flatMap((id) => (twice.has(id) ? [] : (shown.get(id) ?? []))),
       rootCause,
     }));
-    return { problems, result: problems.length === 0 ? { groups: merged } : undefined };
+    const regrouped = new Set(named.map((id) => shown.get(id)));
+    const kept = (sentBack && 'groups' in sentBack ? sentBack.groups : []).filter(
+      ({ fingerprints }) => fingerprints.filter((key) => regrouped.has(key)).length < 2,
+    );
+    const problems = [...inventedIds(named, shown), ...[...twice].map((id) => `${id} is in more than one group.`)];
+    return { problems, result: { groups: [...kept, ...merged] } };
   },
 
-  trace(answer, _work, { source }) {
-    const steps = answer.call_chain.map((step) => ({ ...step, file: source.tidy(step.file) }));
-    const problems = steps.flatMap(({ file, line }, at) => {
-      const problem = locationProblem(source, { file, line_start: line, line_end: line });
-      return problem === undefined ? [] : `call_chain.${at}: ${problem}`;
-    });
-    if (answer.reachable && steps.length === 0) problems.push('call_chain: a reachable flaw needs its path.');
+  trace({ unfit, ...answer }, task, { source, findings }) {
+    const steps = answer.call_chain.map((step) => ({ ...step, file: findFile(source, step.file) }));
+    const wrong = steps.map(({ file, line }) => locationProblem(source, { file, line_start: line, line_end: line }));
+    // Only a verdict of reachable rests on the chain.
+    if (!answer.reachable) return { problems: [], result: { ...answer, call_chain: [] } };
+    const problems = [
+      ...unfit.map(describeUnfit),
+      ...wrong.flatMap((problem, at) => (problem === undefined ? [] : `call_chain.${at}: ${problem}`)),
+    ];
+    const cwe = findings.byKey.get(task.fingerprint)?.claim.cwe ?? NO_CWE;
+    if (steps.length === 0 && NEEDS_A_FLOW.has(cweFamily(cwe)))
+      problems.push('call_chain: a reachable flaw needs its path.');
     return { problems, result: problems.length === 0 ? { ...answer, call_chain: steps } : undefined };
   },
 
@@ -109,24 +130,29 @@ const REVIEWERS: { [S in Stage]: StageReview<S> } = {
     return { problems: missingTargets(tasks, given.source), result };
   },
 
-  report({ summary, recommendations }, task, { findings }) {
+  report({ summary, recommendations }, task, { findings, sentBack }) {
     const shown = idsShown(task, findings);
     const advice = recommendations.flatMap(({ finding_id: id, text }) => {
       const fingerprint = shown.get(id);
       return fingerprint === undefined ? [] : [{ fingerprint, text }];
     });
     const named = recommendations.map(({ finding_id: id }) => id);
-    return { problems: inventedIds(named, shown), result: { summary, recommendations: advice } };
+    const kept = sentBack && 'recommendations' in sentBack ? sentBack : { summary, recommendations: [] };
+    const result = { summary: summary.trim() || kept.summary, recommendations: [...kept.recommendations, ...advice] };
+    return { problems: inventedIds(named, shown), result };
   },
 };
 
-/** A finding that its hunter dropped instead of correcting it may still be real, so its place deserves another look. */
-function withdrawn(sentBack: StageTask['result'], claims: Claim[]): Gap[] {
-  const isKept = (old: Claim): boolean =>
-    claims.some(({ title, file, cwe }) => title === old.title || (file === old.file && cwe === old.cwe));
-  return (sentBack && 'claims' in sentBack ? sentBack.claims : [])
-    .filter((old) => !isKept(old))
-    .map(({ file, title }) => ({ area: file, reason: `A hunter withdrew a finding after a wrong citation: ${title}` }));
+/** A repair may hold only the tasks that were wrong, so the sound ones of the answer before it are added. */
+function withKeptTasks<T extends HuntTask>(tasks: T[], { source, sentBack }: ReviewInputs): HuntTask[] {
+  const kept = (sentBack && 'tasks' in sentBack ? sentBack.tasks : []).filter(
+    (old) => !tasks.some((task) => task.attack_class === old.attack_class && task.scope_hint === old.scope_hint),
+  );
+  const mended = tasks.map((task) => ({
+    ...task,
+    target_files: task.target_files.map((path) => findFile(source, path)),
+  }));
+  return [...kept, ...mended];
 }
 
 function confineAll<T extends HuntTask>(tasks: T[], { audit, source }: ReviewInputs): T[] {

@@ -8,6 +8,12 @@ const IDLE_TIMEOUT_MS = 15 * 60_000;
 /** Every request of every later session carries recon's summary. */
 const SUMMARY_BYTES_PER_LIST = 2400;
 
+/** Enough for an answer and its repair, even if the first reminder is ignored. */
+const WRAP_UP_TURNS = 3;
+const WRAP_UP =
+  'Stop reading and call StructuredOutput now, or all your work is lost. Give what you have established. ' +
+  'Say what you could not finish, as a gap or as an undecided verdict, and do not guess.';
+
 export interface Background {
   scopeNotes: string;
   recon?: Pick<StageAnswer<'recon'>, 'subsystems' | 'entry_points'>;
@@ -35,7 +41,9 @@ export function stageSession(
     },
     resumable: false,
     model: settings.model,
+    effort: settings.effort,
     maxTurns: settings.max_turns,
+    wrapUp: { turnsLeft: Math.min(WRAP_UP_TURNS, Math.ceil(settings.max_turns / 4)), text: WRAP_UP },
     idleTimeoutMs: IDLE_TIMEOUT_MS,
     answer: { schema: answerSchema(role), repairAttempts: settings.repair_attempts },
   };

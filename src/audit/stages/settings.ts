@@ -7,6 +7,7 @@ import { type Stage, STAGES } from '../report/report.ts';
 
 const READING_TOOLS = ['Read', 'Grep', 'Glob', 'Bash'] as const;
 const PERMISSION_MODES = ['acceptEdits', 'default', 'dontAsk', 'plan'] as const;
+const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export const MOST_AGENTS = 256;
 
 export const stageSettings = z.object({
@@ -16,6 +17,7 @@ export const stageSettings = z.object({
   max_turns: z.int(),
   permission_mode: z.enum(PERMISSION_MODES),
   repair_attempts: z.int(),
+  effort: z.enum(EFFORTS).optional(),
 });
 export type StageSettings = z.infer<typeof stageSettings>;
 
@@ -32,9 +34,12 @@ const defaultsInFile = z.object({
   max_turns: integer(1),
   permission_mode: notBypass.pipe(choice(PERMISSION_MODES)),
   repair_attempts: integer(0),
+  effort: choice(EFFORTS),
 });
 const stageInFile = defaultsInFile.extend({
-  model: scalar('a model name, such as claude-opus-4-7', (name) => (/^[^\s-]\S*$/.test(name) ? name : undefined)),
+  model: scalar('a model name, such as claude-opus-4-7, opus or sonnet', (name) =>
+    /^[^\s-]\S*$/.test(name) ? name : undefined,
+  ),
   concurrency: integer(1, MOST_AGENTS),
   tools: field(`a list of ${READING_TOOLS.join(', ')} (an audit only reads)`, (input) => {
     const tools = readList(input, splitOnCommas)?.map((name) => choice(READING_TOOLS).safeParse(name).data);
