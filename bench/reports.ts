@@ -1,6 +1,6 @@
 // Rendering grows with the number of findings and no faster, and the HTML page stays quick with 2,000 of them.
 import { REPORT_FORMATS, renderReport } from '../src/audit/report/formats/index.ts';
-import { hasChromium, startBrowser } from '../test/audit/report/formats/browser.ts';
+import { hasChromium, startBrowser } from '../test/support/browser.ts';
 import { makeCoverage, makeFindings, makeReport } from '../test/audit/report/formats/sample-report.ts';
 import { type Measure, median, timed } from './measure.ts';
 

@@ -1,4 +1,4 @@
-import { showControls } from './foreign-text.ts';
+import { showControls } from '../../../support/foreign-text.ts';
 
 /** JSON leaves some controls raw that a terminal obeys. Written as escapes, they parse to the same value. */
 export function renderJson(value: object): string {

@@ -2,7 +2,7 @@
 import { basename } from 'node:path';
 import { countOf, formatDuration, formatUsd } from '../../../support/text.ts';
 import type { AuditReport, Comparison, FailedTask, LeftOutReason, Location, SetAsideFinding } from '../report.ts';
-import { showName } from './foreign-text.ts';
+import { showName } from '../../../support/foreign-text.ts';
 
 export type SetAside = AuditReport['unverified' | 'dismissed'][number];
 

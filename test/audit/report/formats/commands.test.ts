@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { hasShared } from '../../../support/needs.ts';
 import { finding, found } from '../../reviewer.ts';
 import { makeAudit } from '../../support.ts';
-import { hasChromium, startBrowser } from './browser.ts';
+import { hasChromium, startBrowser } from '../../../support/browser.ts';
 import { codeBlocksOf, structureOf } from './markdown-tokens.ts';
 import { HOSTILE, RAW_CONTROL } from './sample-report.ts';
 import { githubSeverities, schemaErrors } from './sarif-checks.ts';

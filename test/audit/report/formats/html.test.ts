@@ -2,7 +2,7 @@ import type { Page } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { renderHtml } from '../../../../src/audit/report/formats/html/page.ts';
 import { until } from '../../../support/project.ts';
-import { hasChromium, startBrowser } from './browser.ts';
+import { hasChromium, startBrowser } from '../../../support/browser.ts';
 import {
   HOSTILE,
   makeCoverage,

@@ -1,8 +1,8 @@
 import { gzipSync } from 'node:zlib';
 import type { AuditReport } from '../../report.ts';
-import { showName } from '../foreign-text.ts';
+import { showName } from '../../../../support/foreign-text.ts';
 import { coverageSentence, EXPLANATIONS, failureLabel, firstOf, LEFT_OUT } from '../wording.ts';
-import { type Content, html, inline, type Markup, name } from './markup.ts';
+import { type Content, html, inline, type Markup, name } from '../../../../html/markup.ts';
 import { listCard } from './overview.ts';
 
 /** One file, as the page's script gets it. */

@@ -1,8 +1,8 @@
 import { type AuditReport, type ReportedFinding, SEVERITIES, type Severity, type Variant } from '../../report.ts';
 import { cweLabel } from '../cwe.ts';
 import { CAUSES, capitalize, EXPLANATIONS, headline, place, type SetAside, unlessReason } from '../wording.ts';
-import { codeOf } from './code.ts';
-import { type Content, html, inline, type Markup, name, prose } from './markup.ts';
+import { citedCode } from './code.ts';
+import { type Content, html, inline, type Markup, name, prose } from '../../../../html/markup.ts';
 
 /** The three lists under one set of filters. All of it is in the page, and the script only hides rows. */
 export function findingLists(report: AuditReport): Markup {
@@ -71,7 +71,7 @@ function row(finding: ReportedFinding | SetAside, compared: boolean, open: boole
       <div class="body">
         ${setAside && part(CAUSES[setAside.cause], 'reason', setAside.reason)}
         ${prose(finding.description)}
-        ${codeOf(finding)}
+        ${citedCode(finding)}
         ${'recommendation' in finding && part('Fix', 'fix', finding.recommendation)}
         <div class="columns">
           ${part(

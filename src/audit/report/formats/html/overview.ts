@@ -10,7 +10,7 @@ import {
   headline,
 } from '../wording.ts';
 import { findingLine } from './findings.ts';
-import { bar, type Content, html, inline, type Markup, name, prose } from './markup.ts';
+import { bar, type Content, html, inline, type Markup, name, prose } from '../../../../html/markup.ts';
 
 export function overview(report: AuditReport): Markup {
   const { summary, comparison, funnel } = report;

@@ -2,7 +2,7 @@ import type * as Sarif from 'sarif';
 import { clip } from '../../../../support/text.ts';
 import type { AuditReport, ReportedFinding, Severity } from '../../report.ts';
 import { cweLabel } from '../cwe.ts';
-import { showControls } from '../foreign-text.ts';
+import { showControls } from '../../../../support/foreign-text.ts';
 
 /** GitHub's bands are: above 9.0, 7.0 to 8.9, 4.0 to 6.9, 0.1 to 3.9, and 0.0 for no security severity. */
 const RATINGS: Record<Severity, { score: string; level: Sarif.Result.level }> = {

@@ -1,4 +1,4 @@
-import { CODE_SPAN, paragraphsOf, showControls, showName } from '../foreign-text.ts';
+import { CODE_SPAN, paragraphsOf, showControls, showName } from '../support/foreign-text.ts';
 
 /** HTML that is safe to emit. Every plain string is escaped on its way into one. */
 export class Markup {

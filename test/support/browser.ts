@@ -1,10 +1,10 @@
-// Real Chromium, for the tests and the benchmark of the HTML report.
+// Real Chromium, for the tests and the benchmark of the HTML reports.
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type BrowserContextOptions, chromium } from 'playwright-core';
-import { findProgram } from '../../../support/needs.ts';
+import { findProgram } from './needs.ts';
 
 const executablePath = findProgram('chromium');
 export const hasChromium = executablePath !== undefined;
