@@ -1,6 +1,12 @@
+import { detectCMake } from './detect/cmake.ts';
+import { detectDeno } from './detect/deno.ts';
+import { detectDotnet } from './detect/dotnet.ts';
+import { detectJvm } from './detect/jvm.ts';
 import { type Detected, Manifests } from './detect/manifests.ts';
 import { detectNode } from './detect/node.ts';
+import { detectPhp } from './detect/php.ts';
 import { detectPython } from './detect/python.ts';
+import { detectRuby } from './detect/ruby.ts';
 import type { Config } from './schema.ts';
 
 export interface ResolvedCommands {
@@ -15,9 +21,24 @@ export const MANIFEST_PATTERNS: string[] = [
   ['yarn.lock', '.yarnrc.yml', 'bun.lock', 'bun.lockb'],
   ['pyproject.toml', 'setup.py', 'setup.cfg', '*requirements*.txt', 'requirements/*.txt', 'uv.lock', 'poetry.lock'],
   ['go.mod', 'go.sum', 'go.work', 'Cargo.toml', 'Cargo.lock'],
+  ['Gemfile', 'Gemfile.lock', '*.gemspec', 'composer.json', 'composer.lock', 'deno.json', 'deno.jsonc', 'deno.lock'],
+  ['*.csproj', '*.fsproj', '*.vbproj', '*.sln', '*.slnx', 'Directory.*.props', 'packages.lock.json', 'global.json'],
 ]
   .flat()
   .map((name) => `:(glob)**/${name}`);
+
+const LANGUAGES = [
+  detectNode,
+  detectDeno,
+  detectPython,
+  detectGo,
+  detectRust,
+  detectJvm,
+  detectDotnet,
+  detectRuby,
+  detectPhp,
+  detectCMake,
+];
 
 /** Replaces `auto` with what the manifests at the top of the project call for. Each command is for `sh -c`. */
 export function resolveCommands(root: string, config: Pick<Config, 'workspace' | 'verify'>): ResolvedCommands {
@@ -25,7 +46,7 @@ export function resolveCommands(root: string, config: Pick<Config, 'workspace' |
   const { commands } = config.verify;
   if (setup !== 'auto' && commands !== 'auto') return { setup, verify: commands };
   const project = new Manifests(root);
-  const found = [detectNode, detectPython, detectGo, detectRust].flatMap((detect) => detect(project) ?? []);
+  const found = LANGUAGES.flatMap((detect) => detect(project) ?? []);
   const gates = found.flatMap(({ verify }) => verify);
   return {
     setup: setup === 'auto' ? found.flatMap((detected) => detected.setup) : setup,

@@ -1,4 +1,5 @@
-import { existsSync, readdirSync, statSync } from 'node:fs';
+import { spawnSync } from 'node:child_process';
+import { existsSync, globSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { readUserFile } from '../../support/files.ts';
@@ -12,6 +13,7 @@ export interface Detected {
 /** A project's files, by their path from its root. */
 export class Manifests {
   readonly #root: string;
+  #files: string[] | undefined;
 
   constructor(root: string) {
     this.#root = root;
@@ -21,9 +23,23 @@ export class Manifests {
     return existsSync(join(this.#root, name));
   }
 
+  /** The files whose paths match, of those that git does not ignore. */
+  files(pattern: RegExp): string[] {
+    return (this.#files ??= listFiles(this.#root)).filter((name) => pattern.test(name));
+  }
+
   /** Empty for a missing file. */
   text(name: string): string {
     return readUserFile(join(this.#root, name), 'project file') ?? '';
+  }
+
+  /** For a look at code, which may be of any size or encoding. Empty if it cannot be read. */
+  source(name: string): string {
+    try {
+      return readFileSync(join(this.#root, name), 'utf8');
+    } catch {
+      return '';
+    }
   }
 
   /** Empty for a missing folder. */
@@ -48,4 +64,10 @@ export class Manifests {
       );
     }
   }
+}
+
+function listFiles(cwd: string): string[] {
+  const args = ['-c', 'core.fsmonitor=false', 'ls-files', '-z', '--cached', '--others', '--exclude-standard'];
+  const { status, stdout } = spawnSync('git', args, { cwd, encoding: 'utf8', maxBuffer: Infinity });
+  return status === 0 ? stdout.split('\0') : globSync('**', { cwd, exclude: ['**/node_modules'] });
 }

@@ -15,6 +15,8 @@ type Pyproject = z.output<typeof pyprojectSchema>;
 const VENV_PYTHON = '.venv/bin/python';
 const TEST_GROUPS = ['dev', 'test', 'tests', 'testing'];
 const REQUIREMENTS = /^((dev|tests?)[-_])?requirements([-_/](base|dev|tests?|testing))?\.txt$/;
+const OTHER_MANIFESTS =
+  /^(package\.json|go\.mod|Cargo\.toml|CMakeLists\.txt|pom\.xml|build\.gradle.*|composer\.json|deno\.jsonc?)$/;
 const PYTEST_FILES = ['pytest.ini', 'conftest.py', 'tests/conftest.py'];
 
 export function detectPython(project: Manifests): Detected | undefined {
@@ -26,7 +28,7 @@ export function detectPython(project: Manifests): Detected | undefined {
   ];
   const tests = [...top, ...project.list('tests', true), ...project.list('test', true)].filter(isTestFile);
   // A stray script among the tests of another language does not make a Python project.
-  const isForeign = ['package.json', 'go.mod', 'Cargo.toml'].some((name) => project.has(name));
+  const isForeign = project.files(OTHER_MANIFESTS).length > 0;
   if (manifests.length === 0 && (tests.length === 0 || isForeign)) return undefined;
 
   const pyproject = project.parse('pyproject.toml', (text) => pyprojectSchema.parse(parse(text)));
