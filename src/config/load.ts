@@ -55,7 +55,7 @@ export function nest(settings: Pick<Setting, 'key' | 'value'>[]): Record<string,
 }
 
 export function isPathKey(key: string): boolean {
-  return key.startsWith('paths.') || key === 'prompt_file' || key === 'sandbox.allow_write';
+  return key.startsWith('paths.') || key === 'prompt_file' || /^sandbox\.allow_(read|write)$/.test(key);
 }
 
 function namedLayer(path: string, origin: string): Setting[] {

@@ -31,10 +31,27 @@ const REGISTRIES = [
   'crates.io',
   'index.crates.io',
   'static.crates.io',
+  'repo.maven.apache.org',
+  'repo1.maven.org',
+  'plugins.gradle.org',
+  'plugins-artifacts.gradle.org',
+  'services.gradle.org',
+  'api.nuget.org',
+  'globalcdn.nuget.org',
+  'rubygems.org',
+  'index.rubygems.org',
+  'repo.packagist.org',
+  'packagist.org',
+  'jsr.io',
+  'npm.jsr.io',
+  'deno.land',
 ];
 
 /** The forms that the sandbox accepts. It takes neither `*` nor `*.com`. */
 const HOST = /^(localhost|\[[\da-f:.]+\]|(\*\.)?[\w-]+(\.[\w-]+)+)(:\d{1,5})?$/;
+
+const PASSABLE_VARIABLE =
+  /^(?!(ANTHROPIC_(API_KEY|AUTH_TOKEN)|CLAUDE_CODE_OAUTH_TOKEN|ATARI_EXECUTOR_\w+|(GH|GITHUB|GITEA)_TOKEN)$)[A-Za-z_]\w*$/;
 
 const count = integer(0);
 const positive = integer(1);
@@ -47,6 +64,16 @@ const hosts = field('a list of hosts such as example.com, *.example.com or local
     readNames(input)?.map((host) => host.toLowerCase()),
     HOST,
   ),
+);
+/** The sandbox cannot listen on a lower port, to relay it. */
+const ports = field('a list of ports from 1024 to 65535', (input) => {
+  const numbers = ifEvery(readNames(input), /^\d+$/)?.map(Number);
+  return numbers?.every((port) => port >= 1024 && port <= 65_535) ? numbers : undefined;
+});
+const variables = field(
+  "a list of variables' names, without the agent's login, the executor's addresses or a forge's token",
+  (input) => ifEvery(readNames(input), PASSABLE_VARIABLE),
+  { isSecret: true },
 );
 const paths = field('a list of paths', (input) => ifEvery(readList(input, splitOnCommas), /\S/));
 const projectPaths = field('a list of paths from the top of the project that stay inside it', (input) =>
@@ -103,7 +130,8 @@ export const configSchema = z.strictObject({
     commands: commands.prefault('auto'),
     timeout: duration.prefault('30m'),
     repair_attempts: count.prefault(2),
-    concurrency: slots.prefault(4),
+    // On macOS the sandbox has no network of its own, so gates that run at once would fight over ports.
+    concurrency: slots.prefault(process.platform === 'darwin' ? 1 : 4),
   }),
   landing: section({
     hooks: boolean.prefault(true),
@@ -113,6 +141,9 @@ export const configSchema = z.strictObject({
   sandbox: section({
     enabled: boolean.prefault(true),
     allow_domains: hosts.prefault(REGISTRIES),
+    allow_ports: ports.prefault([]),
+    allow_env: variables.prefault([]),
+    allow_read: paths.prefault([]),
     allow_write: paths.prefault([]),
     allow_unix_sockets: boolean.prefault(false),
   }),

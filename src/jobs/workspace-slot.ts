@@ -6,10 +6,11 @@ import type { Site } from '../runners/site.ts';
 import { MANIFEST_PATTERNS } from '../config/detect.ts';
 import { splitNul, tryGit, withoutGitLocation } from '../git/git.ts';
 import { type Checkout, Workspace } from '../git/workspace.ts';
+import { type Access, projectAccess } from '../sandbox/access.ts';
 import { runProjectCommand } from '../sandbox/command.ts';
 import { runConfined } from '../sandbox/confine.ts';
 import { CREDENTIAL_NAMES, withoutCredentials } from '../sandbox/credentials.ts';
-import { cacheVariables, gitConfinement, projectConfinement } from '../sandbox/policy.ts';
+import { gitConfinement } from '../sandbox/policy.ts';
 import { ownerMark } from '../sandbox/scope.ts';
 import { messageOf } from '../support/errors.ts';
 import type { FileLock } from '../support/file-lock.ts';
@@ -73,18 +74,17 @@ export class Slot {
     { commands, timeoutMs }: WorkspacePlace['setup'],
     signal: AbortSignal,
   ): Promise<CommandOutcome> {
-    const { confinement, shellEnv: env } = this.#access(place);
+    const access = this.#access(place);
     for (const command of commands) {
       if (signal.aborted) break;
-      const { passed, output } = await runProjectCommand({
+      const { passed, ...printed } = await runProjectCommand({
         command,
         cwd: this.#workspace.tree,
-        confinement,
-        env,
+        access,
         timeoutMs,
         signal,
       });
-      if (!passed && !signal.aborted) return { kind: 'failed', stage: 'command', command, output };
+      if (!passed && !signal.aborted) return { kind: 'failed', stage: 'command', command, ...printed };
     }
     return { kind: signal.aborted ? 'cancelled' : 'passed' };
   }
@@ -92,14 +92,14 @@ export class Slot {
   /** Where an agent works. Submodules are read-only, since a change in one could not land. */
   async site(place: WorkspacePlace): Promise<Site> {
     const { tree } = this.#workspace;
-    const { confinement, shellEnv } = this.#access(place);
+    const { confinement, ...access } = this.#access(place);
     const readOnly = (await submodulePaths(place.repo)).map((path) => join(tree, path));
     return {
       cwd: tree,
       project: {
         configRoot: place.repo,
         confinement: confinement && { ...confinement, readOnly },
-        shellEnv,
+        ...access,
         commandTimeoutMs: place.setup.timeoutMs,
       },
     };
@@ -141,10 +141,8 @@ export class Slot {
     return { repo, commit, branch, base, identity, bring, placeholders: SANDBOX_PLACEHOLDERS };
   }
 
-  #access({ sandbox, repo }: WorkspacePlace): Pick<NonNullable<Site['project']>, 'confinement' | 'shellEnv'> {
-    if (!sandbox.enabled) return { confinement: undefined, shellEnv: {} };
-    const confinement = projectConfinement(sandbox, repo, [this.#workspace.tree, this.#cache]);
-    return { confinement, shellEnv: cacheVariables(this.#cache) };
+  #access({ sandbox, repo }: WorkspacePlace): Access {
+    return projectAccess({ sandbox, repo, tree: this.#workspace.tree, cache: this.#cache });
   }
 }
 

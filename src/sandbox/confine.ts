@@ -4,7 +4,7 @@ import {
   wrapCommandWithSandboxLinux,
 } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
 import { type ProcessOptions, type ProcessResult, runProcess } from '../support/process.ts';
-import type { Confinement } from './policy.ts';
+import { type Confinement, machine, readablePaths } from './policy.ts';
 import type { ProxyAddress } from './proxy.ts';
 
 const DEVICES = ['/dev/null', '/dev/stdout', '/dev/stderr', '/dev/tty'];
@@ -28,31 +28,53 @@ export async function runConfined(
   if (options.proxy !== undefined)
     return run(await wrap(confinement, options.proxy)).finally(() => cleanupBwrapMountPoints());
   // Only paths that exist are hidden.
-  const key = JSON.stringify({ ...confinement, hidden: confinement.hidden.filter((path) => existsSync(path)) });
+  const key = JSON.stringify([machine, { ...confinement, hidden: confinement.hidden.filter(existsSync) }]);
   const wrapper = offlineWrappers.get(key) ?? wrap(confinement).finally(() => cleanupBwrapMountPoints());
   offlineWrappers.set(key, wrapper);
   wrapper.catch(() => offlineWrappers.delete(key));
   return run(await wrapper);
 }
 
-async function wrap(confinement: Confinement, proxy?: ProxyAddress): Promise<string> {
+/** The shell line that runs `$ATARI_COMMAND` under a confinement. */
+export async function wrap(
+  confinement: Confinement,
+  proxy?: ProxyAddress,
+  platform = process.platform,
+): Promise<string> {
   const rules = {
     command: 'exec sh -c "$ATARI_COMMAND"',
     // The library's script for the proxy needs bash.
     binShell: proxy === undefined ? 'sh' : 'bash',
     needsNetworkRestriction: true,
-    readConfig: { denyOnly: confinement.hidden, allowWithinDeny: confinement.visible },
+    readConfig: { denyOnly: confinement.hidden, allowWithinDeny: readablePaths(confinement) },
     writeConfig: { allowOnly: [...DEVICES, ...confinement.write], denyWithinAllow: confinement.readOnly },
     allowAllUnixSockets: confinement.unixSockets,
-    allowLocalBinding: true,
     allowGitConfig: true,
-    // The library would search atari's own folder for files to protect, and none of that is writable anyway.
-    ripgrepConfig: { command: 'true' },
     ...proxy,
   };
-  if (process.platform !== 'darwin') return wrapCommandWithSandboxLinux(rules);
+  if (platform !== 'darwin') {
+    // The library would search atari's own folder for files to protect, and none of that is writable anyway.
+    const ripgrepConfig = { command: 'true' };
+    return wrapCommandWithSandboxLinux({ ...rules, ripgrepConfig, enableWeakerNestedSandbox: machine.sharesProc });
+  }
   const { wrapCommandWithSandboxMacOS } = await import(
     '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js'
   );
-  return wrapCommandWithSandboxMacOS(rules);
+  // The library bans writes to `.vscode` and the like at any depth below our current folder, which may hold the
+  // workspaces. A real change of folder would be seen by file operations that are under way.
+  const cwd = process.cwd.bind(process);
+  process.cwd = () => '/var/empty';
+  try {
+    return wrapCommandWithSandboxMacOS({
+      ...rules,
+      ...(proxy && {
+        allowLocalBinding: true,
+        allowUnixSockets: confinement.write,
+        // Go and pip check certificates through trustd.
+        enableWeakerNetworkIsolation: true,
+      }),
+    });
+  } finally {
+    process.cwd = cwd;
+  }
 }

@@ -8,22 +8,30 @@ const HOME_STORES = [
   ['.ssh', '.gnupg', '.netrc', '.git-credentials', '.config/git/credentials', '.pgpass', '.password-store'],
   ['.aws', '.azure', '.config/gcloud', '.kube', '.docker/config.json', '.terraform.d', '.vault-token'],
   ['.config/gh', '.config/glab-cli', '.config/op', '.config/anthropic', '.codex/auth.json', '.claude.json'],
-  ['.npmrc', '.yarnrc.yml', '.pypirc', '.cargo/credentials', '.cargo/credentials.toml', '.gem/credentials'],
-  ['.m2/settings.xml', '.gradle/gradle.properties', '.local/share/keyrings', 'Library/Keychains'],
+  [
+    '.pypirc',
+    '.config/pypoetry/auth.toml',
+    '.config/pnpm/auth.ini',
+    '.local/share/uv/credentials',
+    '.cargo/credentials',
+    '.cargo/credentials.toml',
+    '.gem/credentials',
+  ],
+  ['.m2/settings-security.xml', '.composer/auth.json', '.config/composer/auth.json', '.local/share/gem/credentials'],
+  ['.gemini/oauth_creds.json', '.gemini/gemini-credentials.json', '.gemini/.env', '.local/share/opencode/auth.json'],
+  ['.local/share/keyrings', 'Library/Keychains', '.config/tea', '.env', '.envrc'],
+  ['.bash_history', '.zsh_history', '.local/share/fish/fish_history', '.psql_history', '.my.cnf'],
 ].flat();
 const CLAUDE_STORES = ['.credentials.json', '.claude.json', 'settings.json', 'backups'];
 const STORE_VARIABLES = ['GOOGLE_APPLICATION_CREDENTIALS', 'AWS_SHARED_CREDENTIALS_FILE', 'AUDIT_DATA_DIR'];
 
-/** The names of variables that hold a credential, as an extended regular expression that grep reads too. */
+/** The names of variables that hold a login of atari's or of a cloud or forge, as an extended regular expression that grep reads too. */
 export const CREDENTIAL_NAMES = [
   '(ANTHROPIC|CLAUDE)_[A-Z_]*(API_KEY|_TOKEN|SECRET|PASSPHRASE|HEADERS)',
   'AWS_(ACCESS_KEY_ID|SECRET_ACCESS_KEY|SESSION_TOKEN|BEARER_TOKEN_BEDROCK)',
-  'AZURE_CLIENT_SECRET|CLOUDSDK_AUTH_ACCESS_TOKEN|(GH|GITHUB|GITLAB)_TOKEN|ATARI_EXECUTOR_(REDIS|GIT_REMOTE)',
+  'AZURE_CLIENT_SECRET|CLOUDSDK_AUTH_ACCESS_TOKEN|(GH|GITHUB|GITLAB|GITEA)_TOKEN|ATARI_EXECUTOR_(REDIS|GIT_REMOTE)',
 ].join('|');
 const CREDENTIAL_NAME = new RegExp(`^(${CREDENTIAL_NAMES})$`);
-
-/** Shorter values are placeholders, and hiding them would garble ordinary words. */
-const SHORTEST_SECRET = 8;
 
 export function claudeConfigFolder(): string {
   return process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude');
@@ -35,6 +43,7 @@ export function credentialStores(): string[] {
     ...HOME_STORES.map((name) => join(homedir(), name)),
     ...CLAUDE_STORES.map((name) => join(claudeConfigFolder(), name)),
     ...STORE_VARIABLES.flatMap((name) => process.env[name] || []).map((path) => resolve(path)),
+    ...(process.env.CODEX_HOME ? [resolve(process.env.CODEX_HOME, 'auth.json')] : []),
     configFolder(),
     join(stateFolder(), 'audit'),
   ];
@@ -46,15 +55,4 @@ export function isCredential(name: string): boolean {
 
 export function withoutCredentials(env: Environment): Environment {
   return Object.fromEntries(Object.entries(env).filter(([name]) => !isCredential(name)));
-}
-
-/** A copy of a JSON value in which no text holds the value of a credential in `env`. */
-export function redact<T>(value: T, env: Environment): T {
-  const json = JSON.stringify(value);
-  let clean = json;
-  for (const [name, secret = ''] of Object.entries(env)) {
-    if (secret.length < SHORTEST_SECRET || !isCredential(name)) continue;
-    clean = clean.replaceAll(JSON.stringify(secret).slice(1, -1), '[redacted]');
-  }
-  return clean === json ? value : (JSON.parse(clean) as T);
 }

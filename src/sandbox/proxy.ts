@@ -2,6 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { SandboxManager, type SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
+import { getJavaProxyAgentJarPathAsync } from '@anthropic-ai/sandbox-runtime/dist/sandbox/java-proxy-agent.js';
 import { openScope } from './scope.ts';
 
 export interface ProxyAddress {
@@ -10,6 +11,8 @@ export interface ProxyAddress {
   httpProxyPort?: number;
   socksProxyPort?: number;
   proxyAuthToken?: string;
+  /** Makes Java programs use the proxy. */
+  javaAgentJarPath?: string;
 }
 
 export interface ProxyUse {
@@ -34,6 +37,7 @@ export async function useProxy(domains: string[]): Promise<ProxyUse> {
       httpProxyPort: SandboxManager.getProxyPort(),
       socksProxyPort: SandboxManager.getSocksProxyPort(),
       proxyAuthToken: SandboxManager.getProxyAuthToken(),
+      javaAgentJarPath: (await getJavaProxyAgentJarPathAsync()) ?? undefined,
     },
     release: () => {
       refusedHosts.delete(refused);

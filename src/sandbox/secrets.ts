@@ -31,6 +31,8 @@ const SHORTEST_SECRET = 8;
 const STOCK_VALUE =
   /^(password|postgres(ql)?|rabbitmq|minioadmin|localhost|change[-_]?(me|it|this)|development|production|placeholder|undefined|disabled|required|optional|(my|dev|test|your)[-_]?(secret|password|token|(api[-_]?)?key)([-_]here)?|x+|\*+|<.*>|\$\{?\w+\}?)$/i;
 
+const WORD = /^[A-Za-z][A-Za-z_-]{0,15}\d{0,4}$/;
+
 const ENV_FILE = /^(\.env(rc)?([._-].*)?|.+\.env|\.dev\.vars(\..*)?)$/i;
 const LARGEST_ENV_FILE = 1024 * 1024;
 
@@ -38,15 +40,29 @@ const LARGEST_ENV_FILE = 1024 * 1024;
 export class Secrets {
   /** Each text that gives a secret away, with the name of its variable. */
   readonly #names = new Map<string, string>();
-  readonly #pattern: RegExp | undefined;
+  #pattern: RegExp | undefined;
 
   constructor(...sources: Environment[]) {
     for (const [name, value = ''] of sources.flatMap((source) => Object.entries(source))) {
       if (!isSecret(name, value)) continue;
       for (const text of tellingTexts(name, value)) this.#names.getOrInsert(text, name);
     }
+    this.#compile();
+  }
+
+  /** The secrets that read like a word, such as a project's name that is also its database's password. */
+  words(): string[] {
+    return [...this.#names].flatMap(([text, name]) => (WORD.test(text) && !isCredential(name) ? text : []));
+  }
+
+  forget(texts: string[]): void {
+    for (const text of texts) this.#names.delete(text);
+    this.#compile();
+  }
+
+  #compile(): void {
     const longestFirst = [...this.#names.keys()].sort((a, b) => b.length - a.length);
-    if (longestFirst.length > 0) this.#pattern = new RegExp(longestFirst.map(RegExp.escape).join('|'), 'g');
+    this.#pattern = this.#names.size === 0 ? undefined : new RegExp(longestFirst.map(RegExp.escape).join('|'), 'g');
   }
 
   /** A text or a JSON value, with `[redacted]` in place of every secret. */
@@ -66,14 +82,39 @@ export class Secrets {
   }
 }
 
-/** The secrets of this process's environment, of a checkout's untracked env files, and of `more`, such as a login. */
-export async function readSecrets(checkout: string, ...more: Environment[]): Promise<Secrets> {
-  return new Secrets(process.env, ...more, ...(await readEnvFiles(checkout)));
+/** The words that each checkout was seen to use. */
+const usedWords = new Map<string, Promise<string[]>>();
+
+/**
+ * The secrets of this process's environment, of a checkout's untracked env files, and of `more`, such as a login.
+ * A word that the project itself uses is none: masking it would garble the code that the agent works on.
+ */
+export async function readSecrets(checkout: string | undefined, ...more: Environment[]): Promise<Secrets> {
+  if (checkout === undefined) return new Secrets(process.env, ...more);
+  const secrets = new Secrets(process.env, ...more, ...(await readEnvFiles(checkout)));
+  const words = secrets.words();
+  if (words.length === 0) return secrets;
+  const search = async (): Promise<string[]> => {
+    const { stdout } = await tryGit(checkout, ['grep', '-hoIF', '-f', '-', 'HEAD'], { input: words.join('\n') });
+    return words.filter((word) => stdout.includes(word) || checkout.includes(word));
+  };
+  secrets.forget(await usedWords.getOrInsertComputed([checkout, ...words].join('\n'), search));
+  return secrets;
 }
 
 /** Whether a variable holds a secret, by its name or by its value. */
 export function isSecret(name: string, value = ''): boolean {
   return isCredential(name) || hasSecretName(name, value) || secretParts(value).length > 0;
+}
+
+/** The names of the secret variables in `env`, less those that the user passes on. */
+export function withheldNames(env: Environment, given: string[] = []): string[] {
+  return Object.keys(env).filter((name) => !given.includes(name) && isSecret(name, env[name]));
+}
+
+export function withoutSecrets(env: Environment, given: string[] = []): Environment {
+  const withheld = withheldNames(env, given);
+  return Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.includes(name)));
 }
 
 export function isEnvFile(path: string): boolean {
@@ -93,15 +134,23 @@ export function readVariables(path: string): Environment {
   }
 }
 
+/** By their paths from the top of the checkout. Folders that git does not track at all are not searched. */
+export function untrackedEnvFiles(checkout: string): Promise<string[]> {
+  return listEnvFiles(checkout, ['--others', '--directory']);
+}
+
+async function listEnvFiles(checkout: string, selection: string[]): Promise<string[]> {
+  const { stdout } = await tryGit(checkout, ['ls-files', '-z', ...selection]);
+  return splitNul(stdout).filter((path) => !path.endsWith('/') && isEnvFile(path));
+}
+
 /** A value that a tracked file such as `.env.example` has too is a sample, and is left out. */
 async function readEnvFiles(checkout: string): Promise<Environment[]> {
-  const read = async (...args: string[]): Promise<Environment[]> =>
-    splitNul((await tryGit(checkout, ['ls-files', '-z', ...args])).stdout)
-      .filter(isEnvFile)
-      .map((path) => readVariables(join(checkout, path)));
-  const untracked = await read('--others', '--directory');
+  const read = (path: string): Environment => readVariables(join(checkout, path));
+  const untracked = (await untrackedEnvFiles(checkout)).map(read);
   if (untracked.length === 0) return [];
-  const samples = new Set((await read('--', '*.env*', '*.dev.vars*')).flatMap((file) => Object.values(file)));
+  const tracked = await listEnvFiles(checkout, ['--', '*.env*', '*.dev.vars*']);
+  const samples = new Set(tracked.flatMap((path) => Object.values(read(path))));
   return untracked.map((file) => Object.fromEntries(Object.entries(file).filter(([, value]) => !samples.has(value))));
 }
 

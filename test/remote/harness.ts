@@ -5,7 +5,15 @@ import { onTestFinished } from 'vitest';
 import { makeProject, useScript } from '../support/fixtures.ts';
 import { Cluster, type ClusterOptions } from '../support/redis.ts';
 
-export const NO_SANDBOX = { enabled: false, allow_domains: [], allow_write: [], allow_unix_sockets: false };
+export const NO_SANDBOX = {
+  enabled: false,
+  allow_domains: [],
+  allow_ports: [],
+  allow_env: [],
+  allow_read: [],
+  allow_write: [],
+  allow_unix_sockets: false,
+};
 const NOTE_TOOL = {
   name: 'note',
   description: 'Takes a note.',

@@ -100,7 +100,8 @@ export class JobRunner {
       if (isWithin(path, place.repo)) return join(mirror.folder, relative(place.repo, path));
       return isWithin(path, home) ? join(homedir(), relative(home, path)) : path;
     };
-    const sandbox = { ...place.sandbox, allow_write: place.sandbox.allow_write.map(ours) };
+    const { allow_read, allow_write } = place.sandbox;
+    const sandbox = { ...place.sandbox, allow_read: allow_read.map(ours), allow_write: allow_write.map(ours) };
     const local = { ...place, repo: mirror.folder, commit, sandbox };
     // This frees the workspaces of a worker that crashed here. Their jobs have moved on, so a failure is not this job's.
     await this.#executor.recover(local).catch((error: unknown) => this.#notice(messageOf(error)));

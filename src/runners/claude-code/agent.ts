@@ -49,7 +49,10 @@ export class Agent {
       this.#stopShims = serveShims(this.#scope, (args) => conversant().ask({ type: 'shim', args }));
     }
     // An agent that was started ahead has no budget yet.
-    this.#route = relay?.route(async () => this.#conversant?.admitRequest());
+    this.#route = relay?.route({
+      admit: async () => this.#conversant?.admitRequest(),
+      secrets: () => this.#conversant?.secrets,
+    });
     const options = buildOptions(launch, this.#scope, this.#route?.url);
     const callbacks = callbackOptions(launch, this.#scope, conversant);
     this.#options = {

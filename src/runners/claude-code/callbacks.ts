@@ -10,10 +10,12 @@ import {
 } from '@anthropic-ai/claude-agent-sdk';
 import * as z from 'zod';
 import type { Scope } from '../../sandbox/scope.ts';
+import type { Secrets } from '../../sandbox/secrets.ts';
 import { messageOf } from '../../support/errors.ts';
 import { coderConfinement, type Launch } from './options.ts';
 import type { Admission } from './relay.ts';
-import { EDIT_TOOLS, refuseEdit, refuseUnattended, type ToolCall } from './permissions.ts';
+import { canRelay } from './route.ts';
+import { EDIT_TOOLS, READ_TOOLS, refuseEdit, refuseRead, refuseUnattended, type ToolCall } from './permissions.ts';
 import type { SessionLink, SessionReply, ToolSpec } from '../session.ts';
 import { ANSWER_TOOL } from '../tool-calls.ts';
 
@@ -22,6 +24,7 @@ const HOOK_TIMEOUT_SECONDS = 14 * 24 * 3600;
 
 /** The running session's side. None of these rejects. */
 export interface SessionCallbacks {
+  readonly secrets: Secrets;
   ask: SessionLink['ask'];
   /** Called for each request that passes the relay. */
   admitRequest: Admission;
@@ -39,14 +42,24 @@ export function callbackOptions(launch: Launch, scope: Scope, conversant: () => 
     conversant().noteRefusal(toolUseId, reason);
     return `Denied, and nobody is there to approve it: ${reason}.`;
   };
-  const guardEdit = (call: ToolCall, toolUseId: string): string | undefined => {
+  const guard = (call: ToolCall, toolUseId: string): string | undefined => {
     try {
-      const reason = confinement ? refuseEdit(call, launch.site.cwd, confinement) : 'this session only reads';
+      const check = READ_TOOLS.includes(call.tool) ? refuseRead : refuseEdit;
+      const reason = confinement ? check(call, launch.site.cwd, confinement) : 'this session only reads';
       return reason && refuse(toolUseId, reason);
     } catch (error) {
       return messageOf(error);
     }
   };
+  // The relay masks all that is sent. Without it, only the result of a call that succeeded can be changed.
+  const maskResult = hook(async (input) => {
+    if (input.hook_event_name !== 'PostToolUse') return {};
+    const { secrets } = conversant();
+    if (secrets.namesIn(JSON.stringify(input.tool_response) ?? '').length === 0) return {};
+    return {
+      hookSpecificOutput: { hookEventName: 'PostToolUse', updatedToolOutput: secrets.mask(input.tool_response) },
+    };
+  });
   const checkAnswer = async ({ input }: ToolCall): Promise<string | undefined> => {
     const { ok, text } = await conversant().checkAnswer(input);
     return ok ? undefined : text;
@@ -63,6 +76,7 @@ export function callbackOptions(launch: Launch, scope: Scope, conversant: () => 
   return {
     mcpServers: launch.spec.tools && { atari: toolServer(launch.spec.tools, conversant) },
     hooks: {
+      PostToolUse: canRelay(launch) ? [] : [maskResult],
       PostToolBatch: [checkpoint],
       // A model that stops is asked again if it has not answered, or if a hook of the user's says so.
       Stop: [checkpoint],
@@ -72,7 +86,8 @@ export function callbackOptions(launch: Launch, scope: Scope, conversant: () => 
       PostCompact: [checkpoint],
       PreToolUse: [
         beforeTool([ANSWER_TOOL], checkAnswer),
-        ...(editsAreGuarded ? [beforeTool(EDIT_TOOLS, guardEdit)] : []),
+        ...(editsAreGuarded ? [beforeTool(EDIT_TOOLS, guard)] : []),
+        ...(confinement ? [beforeTool(READ_TOOLS, guard)] : []),
       ],
     },
     canUseTool: async (name, input, { toolUseID, matchedAskRule }) => {

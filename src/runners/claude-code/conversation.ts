@@ -1,9 +1,8 @@
 import { PassThrough } from 'node:stream';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { HookInput, Query, SDKMessage, SDKResultMessage, SDKUserMessage } from '@anthropic-ai/claude-agent-sdk';
-import { redact } from '../../sandbox/credentials.ts';
+import type { Secrets } from '../../sandbox/secrets.ts';
 import { messageOf } from '../../support/errors.ts';
-import type { Environment } from '../../support/process.ts';
 import { oneLine } from '../../support/text.ts';
 import type { Agent } from './agent.ts';
 import { type SessionCallbacks } from './callbacks.ts';
@@ -31,9 +30,9 @@ const DENY_RULE = 'remove the matching rule from permissions.deny, or the hook t
 
 /** One prompt and all that follows from it, in one agent. */
 export class Conversation implements SessionCallbacks {
+  readonly secrets: Secrets;
   readonly #agent: Agent;
   readonly #link: SessionLink;
-  readonly #secrets: Environment;
   readonly #transcript = new Transcript();
   readonly #spending: Spending;
   readonly #reported = new ReportedUsage();
@@ -51,15 +50,12 @@ export class Conversation implements SessionCallbacks {
   #retryAt: number | undefined;
   #killTimer: NodeJS.Timeout | undefined;
 
-  constructor(agent: Agent, link: SessionLink, usedBefore: Map<string, Tokens>) {
+  constructor(agent: Agent, link: SessionLink, usedBefore: Map<string, Tokens>, secrets: Secrets) {
     this.#usedBefore = usedBefore;
     this.#spending = new Spending(agent.launch.spec.prices, (request) => this.ask(request));
     this.#agent = agent;
     this.#link = link;
-    this.#secrets = {
-      ...process.env,
-      ...Object.fromEntries(Object.entries(agent.launch.login.env).filter(([, value]) => value)),
-    };
+    this.secrets = secrets;
   }
 
   /** Gives undefined when the agent cannot serve this prompt, or the session to resume is gone. Nothing is spent then. */
@@ -68,7 +64,7 @@ export class Conversation implements SessionCallbacks {
     this.#link.signal.addEventListener('abort', cancel);
     if (this.#link.signal.aborted) cancel();
     this.#awaitActivity();
-    this.#say([prompt, wrapUpText(this.#agent.launch.spec, 0)].filter(Boolean).join('\n\n'));
+    this.#say([this.secrets.mask(prompt), wrapUpText(this.#agent.launch.spec, 0)].filter(Boolean).join('\n\n'));
     let result: SDKResultMessage | undefined;
     let failure = 'it exited without a result';
     try {
@@ -94,12 +90,12 @@ export class Conversation implements SessionCallbacks {
     const end = this.#end(result, failure);
     const unheard = this.#spending.takeSteering() || undefined;
     const outcome = { end, sessionId, turns, ...this.#spending.total, unheard, denials: this.#denials };
-    return redact(outcome, this.#secrets);
+    return this.secrets.mask(outcome);
   }
 
   async ask(request: SessionRequest): Promise<SessionReply> {
     try {
-      return await this.#link.ask(redact(request, this.#secrets));
+      return await this.#link.ask(this.secrets.mask(request));
     } catch (error) {
       if (request.type === 'spend' || request.type === 'answer') this.#stop(lostCoordinator(error));
       return { ok: false, text: messageOf(error) };
@@ -187,9 +183,7 @@ export class Conversation implements SessionCallbacks {
     if (usage !== undefined) this.#spending.book(usage);
     if (message.type === 'result') return this.#noteDenials(message);
     if (message.type === 'stream_event' && !this.#agent.launch.spec.streamText) return;
-    for (const event of this.#transcript.read(
-      relativeTo(this.#agent.launch.site.cwd, redact(message, this.#secrets)),
-    )) {
+    for (const event of this.#transcript.read(relativeTo(this.#agent.launch.site.cwd, this.secrets.mask(message)))) {
       this.#awaitActivity();
       this.#link.onEvent(event);
     }
@@ -243,7 +237,7 @@ export class Conversation implements SessionCallbacks {
   }
 
   #noteDenials({ permission_denials: denied = [] }: SDKResultMessage): void {
-    for (const { tool_name: tool, tool_use_id: id, tool_input: input } of redact(denied, this.#secrets)) {
+    for (const { tool_name: tool, tool_use_id: id, tool_input: input } of this.secrets.mask(denied)) {
       const advice = `${tool} was denied (${summarizeInput(input)}): ${this.#refusals.get(id) ?? DENY_RULE}.`;
       if (tool !== ANSWER_TOOL) this.#denials.push({ tool, advice });
     }

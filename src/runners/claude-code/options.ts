@@ -1,19 +1,19 @@
 // Turns a session's profile into options for the Agent SDK.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import type { Options, SandboxSettings, Settings } from '@anthropic-ai/claude-agent-sdk';
+import type { Options, Settings } from '@anthropic-ai/claude-agent-sdk';
 import { gitSettings, withoutGitLocation } from '../../git/git.ts';
-import { isCredential } from '../../sandbox/credentials.ts';
 import { type Confinement, readerConfinement } from '../../sandbox/policy.ts';
 import type { Scope } from '../../sandbox/scope.ts';
+import { withheldNames } from '../../sandbox/secrets.ts';
 import type { Environment } from '../../support/process.ts';
-import { shellQuote } from '../../support/text.ts';
 import { CREDENTIAL_HELPERS } from './claude-files.ts';
 import { decidesLogin, type Login } from '../login.ts';
 import type { CoderProfile, ReaderProfile, SessionSpec } from '../session.ts';
 import { shimFolders } from '../shims.ts';
 import type { Site } from '../site.ts';
 import { isAnthropicApi } from './route.ts';
+import { readRules, sandboxOptions, shellStartScript } from './sandbox-options.ts';
 import type { UserSettings } from './user-settings.ts';
 
 /** All that is fixed when the process starts. */
@@ -92,12 +92,9 @@ function coderOptions(profile: CoderProfile, launch: Launch, scope: Scope, env: 
   const confinement = coderConfinement(launch, scope);
   const overlay = user?.overlay ?? {};
   const pinned = (user?.variables ?? []).filter(decidesLogin).map((name) => [name, env[name] ?? '']);
-  const secrets = [...new Set([...Object.keys(env), ...(user?.variables ?? [])])].filter(isCredential);
-  // Read, Grep and Glob run outside the sandbox, in the process whose environment holds the login.
-  const unreadable = [...(confinement?.hidden ?? []), '/proc'].flatMap((path) => [
-    `Read(/${path})`,
-    `Read(/${path}/**)`,
-  ]);
+  // Of a variable that a settings file sets, only the name is known here.
+  const inSettings = Object.fromEntries((user?.variables ?? []).map((name) => [name, 'unknown']));
+  const secrets = withheldNames({ ...inSettings, ...env }, site.project?.givenVariables);
   const settings: Settings = {
     includeGitInstructions: user?.gitInstructions,
     ...overlay,
@@ -106,11 +103,11 @@ function coderOptions(profile: CoderProfile, launch: Launch, scope: Scope, env: 
     permissions: {
       ...overlay.permissions,
       allow: [...(overlay.permissions?.allow ?? []), 'mcp__atari', 'Bash(br:*)', 'Bash(bd:*)'],
-      deny: [...(overlay.permissions?.deny ?? []), ...(confinement ? unreadable : [])],
+      deny: [...(overlay.permissions?.deny ?? []), ...(confinement ? readRules(confinement) : [])],
     },
   };
   const shellStart = join(scope.folder, 'shell-start.sh');
-  writeFileSync(shellStart, shellStartScript(secrets, shimFolders(scope).bin, site.project?.shellEnv ?? {}));
+  writeFileSync(shellStart, shellStartScript(secrets, shimFolders(scope).bin, site.project));
   return {
     // Claude Code runs git in the workspace outside the sandbox, where a nested repository must not start a monitor.
     env: { ...env, CLAUDE_ENV_FILE: shellStart, ...gitSettings({ 'core.fsmonitor': 'false' }) },
@@ -156,35 +153,4 @@ function readerOptions(profile: ReaderProfile, { site, login }: Launch, scope: S
       ? sandboxOptions(readerConfinement(site.cwd, scope.scratch), withheld)
       : undefined,
   };
-}
-
-function sandboxOptions(confinement: Confinement, withheldVariables: string[]): SandboxSettings {
-  return {
-    enabled: true,
-    failIfUnavailable: true,
-    autoAllowBashIfSandboxed: true,
-    allowUnsandboxedCommands: false,
-    filesystem: {
-      allowWrite: confinement.write,
-      denyWrite: confinement.readOnly,
-      denyRead: confinement.hidden,
-      allowRead: confinement.visible,
-    },
-    network: {
-      allowedDomains: confinement.domains,
-      strictAllowlist: true,
-      allowAllUnixSockets: confinement.unixSockets,
-      allowLocalBinding: true,
-    },
-    credentials: { envVars: withheldVariables.map((name) => ({ name, mode: 'deny' })) },
-  };
-}
-
-/** Runs before every command, after the user's shell profile, and with the sandbox off too. */
-function shellStartScript(secrets: string[], bin: string, variables: Record<string, string>): string {
-  return [
-    ...secrets.map((name) => `unset ${name}`),
-    ...Object.entries(variables).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
-    `export PATH=${shellQuote(bin)}:"$PATH"\n`,
-  ].join('\n');
 }

@@ -1,6 +1,6 @@
 // What an unattended session may do. Each function gives the reason for a refusal, or undefined to allow the call.
 import { join, resolve } from 'node:path';
-import type { Confinement } from '../../sandbox/policy.ts';
+import { type Confinement, hiddenBy } from '../../sandbox/policy.ts';
 import { isWithin, landingPath } from '../../support/paths.ts';
 import { textField } from '../tool-calls.ts';
 import type { Launch } from './options.ts';
@@ -8,6 +8,7 @@ import type { Launch } from './options.ts';
 export { summarizeInput } from '../tool-calls.ts';
 
 export const EDIT_TOOLS = ['Edit', 'Write', 'MultiEdit', 'NotebookEdit'];
+export const READ_TOOLS = ['Read', 'Grep', 'Glob'];
 const HARMLESS_TOOLS = ['Read', 'Grep', 'Glob', 'Skill', 'Agent', 'Task', 'ToolSearch', 'TodoWrite', 'LSP'];
 
 export interface ToolCall {
@@ -17,12 +18,20 @@ export interface ToolCall {
 
 /** Edit tools run outside the sandbox, so its bounds are checked here, whatever the user's own rules allow. */
 export function refuseEdit({ input }: ToolCall, cwd: string, confinement: Confinement): string | undefined {
-  const path = editedPath(input, cwd);
+  const path = namedPath(input, cwd);
   const within = (folders: string[]): boolean => folders.some((folder) => isWithin(path, landingPath(folder)));
   if (within([...confinement.readOnly, join(cwd, '.git')]) || path.split('/').includes('.git')) {
     return 'git metadata and submodules are read-only while sandbox.enabled is true';
   }
   return within(confinement.write) ? undefined : 'it is outside the workspace; sandbox.allow_write allows a folder';
+}
+
+/** So do the tools that read. A search may not start above a hidden folder either. */
+export function refuseRead({ input }: ToolCall, cwd: string, confinement: Confinement): string | undefined {
+  const path = namedPath(input, cwd);
+  const holdsHidden = !isWithin(path, cwd) && confinement.hidden.some((hidden) => isWithin(hidden, path));
+  if (!holdsHidden && hiddenBy(confinement, path) === undefined) return undefined;
+  return 'the sandbox hides it; sandbox.allow_read shows a path';
 }
 
 /** Answers in place of the person whom Claude Code would ask. The user's deny rules have been applied before. */
@@ -39,12 +48,12 @@ export function refuseUnattended(
     return undefined;
   const confined = site.project.confinement !== undefined;
   if (tool === 'Bash' && confined) return undefined;
-  if (EDIT_TOOLS.includes(tool) && (confined || isWithin(editedPath(call.input, site.cwd), site.cwd))) return undefined;
+  if (EDIT_TOOLS.includes(tool) && (confined || isWithin(namedPath(call.input, site.cwd), site.cwd))) return undefined;
   const rule = `add "${tool}" or a narrower rule to permissions.allow in your Claude settings`;
   return tool === 'Bash' ? `${rule}, or set sandbox.enabled to true` : rule;
 }
 
-function editedPath(input: unknown, cwd: string): string {
+function namedPath(input: unknown, cwd: string): string {
   const named = textField(input, 'file_path') ?? textField(input, 'notebook_path') ?? '';
   return landingPath(
     resolve(

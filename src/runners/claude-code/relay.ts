@@ -1,5 +1,5 @@
 // Claude Code asks a model for more than it reports as it goes: for hooks, compaction, web pages and retries. So its
-// requests pass through this server on loopback, which counts each one and can refuse it. It changes none of them.
+// requests pass through this server on loopback, which counts each one and can refuse it. It masks secrets in them.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import http, { type IncomingMessage, type ServerResponse } from 'node:http';
@@ -9,6 +9,7 @@ import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createSecureContext, getCACertificates } from 'node:tls';
 import { createParser } from 'eventsource-parser';
+import type { Secrets } from '../../sandbox/secrets.ts';
 import { messageOf } from '../../support/errors.ts';
 import type { Usage } from '../meter.ts';
 import { retryTime } from '../provider-outage.ts';
@@ -20,10 +21,15 @@ export type RequestEnd = (end: { usage?: Usage; retryAt?: number }) => void;
 /** Decides on one agent's requests for a reply. Undefined refuses one. */
 export type Admission = () => Promise<RequestEnd | undefined>;
 
+interface Route {
+  admit: Admission;
+  secrets: () => Secrets | undefined;
+}
+
 export class Relay {
   readonly #upstream: string;
   readonly #agent: http.Agent;
-  readonly #routes = new Map<string, Admission>();
+  readonly #routes = new Map<string, Route>();
   readonly #server = http.createServer({ keepAliveTimeout: 0, requestTimeout: 0 }, (request, response) => {
     this.#serve(request, response).catch((error: unknown) => {
       if (response.headersSent) response.destroy();
@@ -49,9 +55,9 @@ export class Relay {
   }
 
   /** The base URL for one agent. Nobody else can guess it. */
-  route(admit: Admission): { url: string; close(): void } {
+  route(route: Route): { url: string; close(): void } {
     const key = randomUUID();
-    this.#routes.set(key, admit);
+    this.#routes.set(key, route);
     const { port } = this.#server.address() as AddressInfo;
     return { url: `http://127.0.0.1:${port}/${key}`, close: () => void this.#routes.delete(key) };
   }
@@ -63,14 +69,14 @@ export class Relay {
 
   async #serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [, key = '', path = ''] = /^\/([\w-]+)([/?].*)?$/.exec(request.url ?? '') ?? [];
-    const admit = this.#routes.get(key);
-    if (admit === undefined) return sendError(response, 400, 'invalid_request_error', 'The session is over.');
+    const route = this.#routes.get(key);
+    if (route === undefined) return sendError(response, 400, 'invalid_request_error', 'The session is over.');
     const gone = new AbortController();
     response.once('close', () => response.writableFinished || gone.abort());
-    const body = await buffer(request);
+    const body = masked(await buffer(request), route.secrets());
     const forward = async (): Promise<IncomingMessage> => {
       const { host: _host, connection: _connection, 'transfer-encoding': _chunks, ...given } = request.headers;
-      const headers = { ...given, 'accept-encoding': 'identity' };
+      const headers = { ...given, 'accept-encoding': 'identity', 'content-length': body.length };
       const options = { method: request.method, headers, agent: this.#agent, signal: gone.signal };
       const client = this.#agent instanceof https.Agent ? https : http;
       const sent = client.request(this.#upstream + path, options).on('error', () => {});
@@ -82,7 +88,7 @@ export class Relay {
 
     const text = body.toString();
     const usage = new ReplyUsage((JSON.parse(text) as { model: string }).model, text.length);
-    const end = await admit();
+    const end = await route.admit();
     if (end === undefined) return sendError(response, 400, 'invalid_request_error', 'atari allows no more requests.');
     const reply = await forward().catch((error: unknown) => {
       end({});
@@ -92,6 +98,14 @@ export class Relay {
     end({ retryAt: retryTime(reply.headers['retry-after']) });
     return pipeline(reply, response);
   }
+}
+
+/** The model's own turns stay as they are, since its thinking is signed. */
+function masked(body: Buffer, secrets: Secrets | undefined): Buffer {
+  if (!secrets?.namesIn(body.toString()).length) return body;
+  const request = JSON.parse(body.toString()) as { system?: unknown; messages?: { role: string }[] };
+  const messages = request.messages?.map((each) => (each.role === 'assistant' ? each : secrets.mask(each)));
+  return Buffer.from(JSON.stringify({ ...request, system: secrets.mask(request.system), messages }));
 }
 
 /** The reply is booked before Claude Code has its end, and so before anything can follow from it. */

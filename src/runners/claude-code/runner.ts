@@ -1,3 +1,4 @@
+import { readSecrets, type Secrets } from '../../sandbox/secrets.ts';
 import type { Login } from '../login.ts';
 import { emptyOutcome, type Runner, type Session, type SessionRun } from '../runner.ts';
 import type { SessionLink, SessionOutcome, SessionSpec, Tokens } from '../session.ts';
@@ -24,11 +25,14 @@ export class ClaudeCodeRunner implements Runner {
   }
 
   async open(spec: SessionSpec, site: Site): Promise<Session> {
-    const launch = await planLaunch(spec, site, this.#login);
+    const [launch, secrets] = await Promise.all([
+      planLaunch(spec, site, this.#login),
+      readSecrets(site.project?.checkout, this.#login.env),
+    ]);
     const relay = canRelay(launch) ? await (this.#relay ??= Relay.start(baseUrlOf(this.#login))) : undefined;
     const newAgent = (): Agent => new Agent(launch, relay);
     return {
-      run: (link) => this.#run(spec, link, newAgent, spec.resume ? undefined : this.#spares.take(launch)),
+      run: (link) => this.#run(spec, link, secrets, newAgent, spec.resume ? undefined : this.#spares.take(launch)),
       startSpare: () => this.#spares.start(launch, newAgent),
     };
   }
@@ -46,13 +50,14 @@ export class ClaudeCodeRunner implements Runner {
   async #run(
     { prompt, resume }: SessionSpec,
     link: SessionLink,
+    secrets: Secrets,
     newAgent: () => Agent,
     spare: Agent | undefined,
   ): Promise<SessionRun> {
     const closing: Promise<void>[] = [];
     const converse = async (agent: Agent, text: string, sessionId?: string): Promise<SessionOutcome | undefined> => {
       try {
-        return await new Conversation(agent, link, this.#usedBefore).run(text, sessionId);
+        return await new Conversation(agent, link, this.#usedBefore, secrets).run(text, sessionId);
       } finally {
         await agent.finish();
         closing.push(agent.close());

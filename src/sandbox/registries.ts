@@ -1,0 +1,202 @@
+// Brings the user's registry settings into the sandbox, without their logins.
+import { existsSync, globSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import { messageOf, UsageError } from '../support/errors.ts';
+import { readUserFile } from '../support/files.ts';
+import { configFolder } from '../support/user-folders.ts';
+import {
+  type Filter,
+  filterJson,
+  filterLines,
+  filterToml,
+  filterXml,
+  filterYaml,
+  withoutLogins,
+} from './registry-filters.ts';
+
+export interface Registries {
+  /** The hosts that the settings name, as `sandbox.allow_domains` spells them. */
+  hosts: string[];
+  variables: Record<string, string>;
+  /** The user's files for which a copy stands in. */
+  hidden: string[];
+  /** The copies, and the certificates that they name. */
+  visible: string[];
+}
+
+interface SettingsFile {
+  /** Of these, the first that exists counts. */
+  sources: (string | undefined)[];
+  /** Its name in the folder above the workspace. Yarn, Cargo and NuGet look there by themselves. */
+  copy: string;
+  filter: Filter;
+  /** The variables that point the tool at the copy. Without any, the user's own file is always hidden. */
+  pointers?: string[];
+}
+
+const REGISTRY_VARIABLE =
+  /^(npm_config|pnpm_config|yarn|corepack|bun|cargo)_.*regist|^(pip|uv)_.*(index|find_links)|^(GOPROXY|JSR_URL|MVNW_REPOURL|BUNDLE_MIRROR__.*)$/i;
+const PROJECT_FILES = [
+  '.npmrc',
+  '.yarnrc',
+  '.yarnrc.yml',
+  'bunfig.toml',
+  '.cargo/config.toml',
+  '[nN]u[gG]et.[cC]onfig',
+];
+
+/** Maven reads no proxy from the environment. The shell's preamble sets these variables. */
+const MAVEN_PROXY =
+  '<proxies><proxy><id>atari</id><host>localhost</host><port>${env.ATARI_PROXY_PORT}</port>' +
+  '<username>${env.ATARI_PROXY_USER}</username><password>${env.ATARI_PROXY_PASSWORD}</password>' +
+  '<nonProxyHosts>localhost|127.0.0.1</nonProxyHosts></proxy></proxies>';
+
+/** A checkout's own files are read once, so that landed work cannot open a host to the run that it is part of. */
+const projectHosts = new Map<string, string[]>();
+
+/** Writes the copies into `folder`, which is the parent of the workspace and which no confined process can write. */
+export function bringRegistries(checkout: string, folder: string, given: string[]): Registries {
+  const found: Registries = { hosts: [], variables: {}, hidden: [], visible: [] };
+  for (const { sources, copy, filter, pointers } of settingsFiles()) {
+    const source = sources.find((path) => path !== undefined && isFile(path));
+    const own = source === undefined ? '' : (readUserFile(source, 'registry settings') ?? '');
+    const text = complete(copy, own.trim() === '' ? '' : filtered(source, () => filter(own, given)), checkout);
+    const path = join(folder, copy);
+    found.hosts.push(...hostsIn(text));
+    found.visible.push(...(text.match(/(?<=[\s="':])\/[^\s"'<]+\.(pem|crt|cer)\b/g) ?? []));
+    if (copy === 'npmrc') Object.assign(found.variables, mirrorVariables(text, checkout));
+    // A file with nothing to hide is read where it is, also by the tools that cannot be pointed elsewhere.
+    const staysInPlace = pointers !== undefined && text === own;
+    if (!staysInPlace) found.hidden.push(...sources.filter((each) => each !== undefined));
+    if (staysInPlace || (text === '' && pointers === undefined)) rmSync(path, { force: true });
+    else {
+      writeIfChanged(path, text);
+      found.visible.push(path);
+      for (const name of pointers ?? []) found.variables[name] = path;
+    }
+  }
+  const variables = Object.entries(process.env).filter(([name]) => REGISTRY_VARIABLE.test(name));
+  const inProject = projectHosts.getOrInsertComputed(checkout, () =>
+    globSync(PROJECT_FILES, { cwd: checkout })
+      .filter((name) => isFile(join(checkout, name)))
+      .flatMap((name) => hostsIn(readFileSync(join(checkout, name), 'utf8'))),
+  );
+  found.hosts.push(...inProject, ...variables.flatMap(([, value = '']) => hostsIn(value)));
+  return found;
+}
+
+/** A registry's variable that holds a login is withheld. These take its place, so that no public registry does. */
+export function registryVariables(given: string[]): Record<string, string> {
+  const entries = Object.entries(process.env).flatMap(([name, value = '']) =>
+    REGISTRY_VARIABLE.test(name) && !given.includes(name) && withoutLogins(value) !== value
+      ? [[name, withoutLogins(value)] as const]
+      : [],
+  );
+  return Object.fromEntries(entries);
+}
+
+function settingsFiles(): SettingsFile[] {
+  const { env } = process;
+  const home = (name: string): string => join(homedir(), name);
+  const config = (name: string): string[] => [
+    join(dirname(configFolder()), name),
+    home(`Library/Application Support/${name}`),
+  ];
+  const gradle = env.GRADLE_USER_HOME ?? home('.gradle');
+  const cargo = env.CARGO_HOME ?? home('.cargo');
+  const composer = [env.COMPOSER_HOME, ...config('composer'), home('.composer')];
+  const initScripts = globSync('{init,init.d/*}.gradle{,.kts}', { cwd: gradle });
+  return [
+    {
+      sources: [env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG, home('.npmrc')],
+      copy: 'npmrc',
+      filter: filterLines,
+      pointers: ['npm_config_userconfig', 'NPM_CONFIG_USERCONFIG', 'PNPM_CONFIG_USERCONFIG'],
+    },
+    { sources: [home('.yarnrc')], copy: '.yarnrc', filter: filterLines, pointers: [] },
+    { sources: [home('.yarnrc.yml')], copy: '.yarnrc.yml', filter: filterYaml },
+    {
+      sources: [env.PIP_CONFIG_FILE, ...config('pip/pip.conf'), home('.pip/pip.conf'), '/etc/pip.conf'],
+      copy: 'pip.conf',
+      filter: filterLines,
+      pointers: ['PIP_CONFIG_FILE'],
+    },
+    {
+      sources: [env.UV_CONFIG_FILE, ...config('uv/uv.toml')],
+      copy: 'uv-user.toml',
+      filter: filterToml,
+      pointers: ['UV_CONFIG_FILE'],
+    },
+    { sources: [env.GOENV, ...config('go/env')], copy: 'go.env', filter: filterLines, pointers: ['GOENV'] },
+    { sources: [join(cargo, 'config.toml'), join(cargo, 'config')], copy: '.cargo/config.toml', filter: filterToml },
+    {
+      sources: [env.BUNDLE_USER_CONFIG, home('.bundle/config')],
+      copy: 'bundle.yaml',
+      filter: filterYaml,
+      pointers: ['BUNDLE_USER_CONFIG'],
+    },
+    { sources: [home('.nuget/NuGet/NuGet.Config')], copy: 'NuGet.Config', filter: filterXml },
+    { sources: [home('.m2/settings.xml')], copy: 'maven/settings.xml', filter: filterXml },
+    { sources: [join(gradle, 'gradle.properties')], copy: 'gradle/gradle.properties', filter: filterLines },
+    ...initScripts.map((name) => ({
+      sources: [join(gradle, name)],
+      copy: `gradle/init.d/${basename(name)}`,
+      filter: (text: string) => withoutLogins(text).replace(/\b(password|value)(\s*=?\s*)(["']).*?\3/g, '$1$2""'),
+    })),
+    {
+      sources: composer.map((path) => path && join(path, 'config.json')),
+      copy: 'composer/config.json',
+      filter: filterJson,
+    },
+  ];
+}
+
+/** The checkout's `.npmrc` may be untracked, and pnpm drops all of a tracked one that names a withheld variable. */
+function complete(copy: string, text: string, checkout: string): string {
+  if (copy === 'maven/settings.xml')
+    return (text || '<settings></settings>').replace('</settings>', () => `${MAVEN_PROXY}</settings>`);
+  if (copy !== 'npmrc') return text;
+  const project = readUserFile(join(checkout, '.npmrc'), 'registry settings') ?? '';
+  const lines = filterLines(project, []).match(/^((@.+:)?registry|ignore-scripts|cafile)\s*=.*/gm) ?? [];
+  return [text, ...lines].join('\n');
+}
+
+/** Corepack reads no `.npmrc`, and Bun and Deno only the one in the home folder, which may be hidden. */
+function mirrorVariables(npmrc: string, checkout: string): Record<string, string> {
+  const { npm_config_registry, NPM_CONFIG_REGISTRY, COREPACK_NPM_REGISTRY } = process.env;
+  const inFile = [...npmrc.matchAll(/^\s*registry\s*=\s*["']?(http[^\s"']+)/gm)].at(-1)?.[1];
+  const mirror = withoutLogins(npm_config_registry ?? NPM_CONFIG_REGISTRY ?? inFile ?? '');
+  if (mirror === '') return {};
+  const needsVariable = globSync('{bun.lock,bun.lockb,deno.json,deno.jsonc}', { cwd: checkout }).length > 0;
+  return {
+    ...(COREPACK_NPM_REGISTRY === undefined && { COREPACK_NPM_REGISTRY: mirror.replace(/\/$/, '') }),
+    ...(needsVariable && { NPM_CONFIG_REGISTRY: mirror }),
+  };
+}
+
+function hostsIn(settings: string): string[] {
+  const text = settings.replace(/^\s*([#;]|\/\/ |init[-.]).*|<!--[^]*?-->|(xmlns(:\w+)?|schemaLocation)="[^"]*"/gm, '');
+  const urls = withoutLogins(text).match(/https?:\/\/([\w.-]+|\[[\da-f:]+\])(:\d+)?/gi) ?? [];
+  return urls.flatMap((url) => URL.parse(url)?.host ?? []);
+}
+
+/** Going on without settings that cannot be read would install from a public registry. */
+function filtered(source: string | undefined, filter: () => string): string {
+  try {
+    return filter();
+  } catch (error) {
+    const [firstLine] = messageOf(error).split(/\n|, "/);
+    throw new UsageError(`Cannot read the registry settings ${source}: ${firstLine}`);
+  }
+}
+
+function isFile(path: string): boolean {
+  return existsSync(path) && statSync(path).isFile();
+}
+
+function writeIfChanged(path: string, text: string): void {
+  if (existsSync(path) && readFileSync(path, 'utf8') === text) return;
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, text);
+}
