@@ -7,6 +7,9 @@ import type { StageTask } from './stage-task.ts';
 const TRIES = 2;
 /** After this many tries against an overloaded provider a task fails, and after this many such tasks the run stops. */
 const OVERLOADS = 3;
+/** A limit that ends this soon is a rate limit, and is sat out unasked, so often in a row while no answer comes. */
+const SHORT_LIMIT_MS = 15 * 60_000;
+const SHORT_LIMITS = 5;
 
 interface Options {
   wait: boolean;
@@ -19,10 +22,13 @@ interface Options {
 export class RetryPolicy {
   /** Once set, nothing more is started. */
   halt: Outage | undefined;
+  /** The most sessions at once. A rate limit halves it, and each answer adds one again. */
+  pace = Infinity;
   readonly #options: Options;
   readonly #gate = new OutageHold();
   readonly #tries = new Map<string, number>();
   #givenUpInARow = 0;
+  #limitsInARow = 0;
 
   constructor(options: Options) {
     this.#options = options;
@@ -32,11 +38,19 @@ export class RetryPolicy {
     return this.#gate.holdAt(this.#options.clock.now())?.until;
   }
 
-  judge(task: StageTask, end: SessionEnd): void {
+  /** `running` counts the sessions at that moment, with this one. */
+  judge(task: StageTask, end: SessionEnd, running: number): void {
     if (task.state === 'done') {
       this.#gate.recovered();
       this.#givenUpInARow = 0;
+      this.#limitsInARow = 0;
+      this.pace++;
       return;
+    }
+    // Sessions that ran at the same time meet the same limit.
+    if (end.kind === 'outage' && this.#isRateLimit(end.outage) && this.heldUntil() === undefined) {
+      this.#limitsInARow++;
+      this.pace = Math.ceil(Math.min(this.pace, running) / 2);
     }
     task.attempt++;
     const reason = this.#reasonToFail(task, end);
@@ -71,12 +85,13 @@ export class RetryPolicy {
   #sitOut(task: StageTask, outage: Outage): string | undefined {
     const { wait, clock, stages, onNotice } = this.#options;
     const passes = outage.cause === 'overloaded' || outage.cause === 'usage_limit';
-    if (!passes || (outage.cause === 'usage_limit' && !wait)) {
+    const isBrief = this.#isRateLimit(outage) && this.#limitsInARow <= SHORT_LIMITS;
+    if (!passes || (outage.cause === 'usage_limit' && !wait && !isBrief)) {
       const message = `The ${task.stage} stage (model ${stages[task.stage].model}) cannot go on. ${outage.message}`;
       this.halt ??= { ...outage, message };
       return undefined;
     }
-    if (!wait && this.#isLastTry(task, 'overloaded', OVERLOADS)) {
+    if (!wait && !isBrief && this.#isLastTry(task, 'overloaded', OVERLOADS)) {
       if (++this.#givenUpInARow >= OVERLOADS) this.halt ??= outage;
       return outage.message;
     }
@@ -89,6 +104,10 @@ export class RetryPolicy {
       );
     }
     return undefined;
+  }
+
+  #isRateLimit({ cause, resetsAt = Infinity }: Outage): boolean {
+    return cause === 'usage_limit' && resetsAt - this.#options.clock.now() <= SHORT_LIMIT_MS;
   }
 
   #isLastTry(task: StageTask, kind: string, limit: number): boolean {

@@ -110,7 +110,7 @@ export class Scheduler {
         const heldUntil = this.#retries.heldUntil();
         if (heldUntil !== undefined) return heldUntil;
         if (busy >= stages[stage].concurrency) break;
-        if (this.running.size >= maxConcurrency || !this.#affords(stage)) return wakeAt;
+        if (this.running.size >= Math.min(maxConcurrency, this.#retries.pace) || !this.#affords(stage)) return wakeAt;
         const cachedAt = this.#cachedAt.get(stage) ?? Infinity;
         if (cachedAt > clock.now()) {
           if (busy > 0) {
@@ -164,7 +164,7 @@ export class Scheduler {
         onAnswer: () => this.#replan(),
         onError: (error) => this.#cancel({ error }),
       });
-      this.#retries.judge(task, end);
+      this.#retries.judge(task, end, this.running.size);
       if (task.state !== 'done') journal.save([task]);
       executor.forget(id);
     } catch (error) {

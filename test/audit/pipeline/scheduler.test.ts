@@ -209,6 +209,25 @@ test('with --wait, a usage limit holds all dispatch until the reset', async () =
   expect(simulation.notices).toEqual([expect.stringContaining('until 1970-01-01T01:00:01')]);
 });
 
+test('a short rate limit is sat out unasked and halves the pace, and one that never ends stops the run', async () => {
+  const limit = (simulation: Simulation) => ({
+    end: outage('usage_limit', { resetsAt: simulation.now + 65_000 }),
+    seconds: 1,
+  });
+  const once: Simulation = simulate((stage) =>
+    stage === 'hunt' && once.of('hunt').length > 1 && once.notices.length === 0 ? limit(once) : undefined,
+  );
+  expect((await once.run()).complete).toBe(true);
+  const [first, ...hunts] = once.of('hunt');
+  const [limited, again] = [hunts.slice(0, 5), hunts.slice(5)];
+  expect(again[0]!.start).toBeGreaterThanOrEqual(limited[0]!.start + 65_000);
+  expect(first!.answered).toBe(true);
+  expect(again.filter(({ start }) => start === again[0]!.start).length).toBeLessThan(limited.length);
+
+  const always: Simulation = simulate((stage) => (stage === 'hunt' ? limit(always) : undefined));
+  expect((await always.run()).state).toBe('outage');
+});
+
 test('a provider that stays overloaded ends the run, and one work that always meets an error does not', async () => {
   const down = simulate((stage) => (stage === 'hunt' ? { end: outage('overloaded') } : undefined));
   expect((await down.run({ maxConcurrency: 1 })).state).toBe('outage');
