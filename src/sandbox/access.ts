@@ -1,4 +1,5 @@
 // All that a project's code is given in one workspace: the same for an agent's shell, set-up, gates and hooks.
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { readPackageFile } from '../support/package-files.ts';
 import { type Confinement, projectConfinement, type SandboxSettings } from './policy.ts';
@@ -35,12 +36,13 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
   const registries = bringRegistries(repo, dirname(tree), givenVariables);
   const domains = [...new Set([...sandbox.allow_domains, ...registries.hosts])];
   const base = projectConfinement({ ...sandbox, allow_domains: domains }, repo, [tree, cache]);
+  const programs = process.platform === 'darwin' ? [writeMktemp(dirname(tree))] : [];
   return {
     ...open,
     confinement: {
       ...base,
       hidden: [...base.hidden, ...registries.hidden],
-      visible: [...base.visible, ...registries.visible],
+      visible: [...base.visible, ...registries.visible, ...programs],
     },
     shellEnv: {
       ...open.shellEnv,
@@ -50,6 +52,14 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
       ATARI_PORTS: process.platform === 'linux' ? base.ports.join(' ') : '',
     },
   };
+}
+
+/** Gives the folder that holds it, which the preamble puts on PATH. */
+function writeMktemp(settings: string): string {
+  const folder = join(settings, 'bin');
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, 'mktemp'), readPackageFile('src/sandbox/mktemp.sh'), { mode: 0o700 });
+  return folder;
 }
 
 /** Points package managers at a cache of our own, since the user's caches are read-only in the sandbox. */

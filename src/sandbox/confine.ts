@@ -4,6 +4,7 @@ import {
   wrapCommandWithSandboxLinux,
 } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
 import { type ProcessOptions, type ProcessResult, runProcess } from '../support/process.ts';
+import { ownSocketsPrefix } from './own-sockets.ts';
 import { type Confinement, machine, readablePaths } from './policy.ts';
 import type { ProxyAddress } from './proxy.ts';
 
@@ -41,14 +42,16 @@ export async function wrap(
   proxy?: ProxyAddress,
   platform = process.platform,
 ): Promise<string> {
+  // Only a project's own commands, which have the proxy, need sockets.
+  const guard = proxy && platform === 'linux' ? ownSocketsPrefix(confinement) : undefined;
   const rules = {
-    command: 'exec sh -c "$ATARI_COMMAND"',
+    command: `exec ${guard ?? ''} sh -c "$ATARI_COMMAND"`,
     // The library's script for the proxy needs bash.
     binShell: proxy === undefined ? 'sh' : 'bash',
     needsNetworkRestriction: true,
     readConfig: { denyOnly: confinement.hidden, allowWithinDeny: readablePaths(confinement) },
     writeConfig: { allowOnly: [...DEVICES, ...confinement.write], denyWithinAllow: confinement.readOnly },
-    allowAllUnixSockets: confinement.unixSockets,
+    allowAllUnixSockets: confinement.unixSockets || guard !== undefined,
     allowGitConfig: true,
     ...proxy,
   };

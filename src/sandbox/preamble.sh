@@ -16,6 +16,8 @@ done
 export GRADLE_OPTS="$GRADLE_OPTS -Dorg.gradle.daemon=false -Djdk.http.auth.tunneling.disabledSchemes="
 export JAVA_TOOL_OPTIONS="${JAVA_TOOL_OPTIONS-} -Djava.io.tmpdir=$TMPDIR"
 
+[ ! -x "$ATARI_SETTINGS/bin/mktemp" ] || export PATH="$ATARI_SETTINGS/bin:$PATH"
+
 # These tools read their settings from a folder that they also write to. atari makes no link there from outside, as it
 # could be led elsewhere by what a confined process left.
 atari_link() {

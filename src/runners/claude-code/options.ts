@@ -13,7 +13,7 @@ import type { CoderProfile, ReaderProfile, SessionSpec } from '../session.ts';
 import { shimFolders } from '../shims.ts';
 import type { Site } from '../site.ts';
 import { isAnthropicApi } from './route.ts';
-import { readRules, sandboxOptions, shellStartScript } from './sandbox-options.ts';
+import { openEditorSettings, readRules, sandboxOptions, shellStartScript } from './sandbox-options.ts';
 import type { UserSettings } from './user-settings.ts';
 
 /** All that is fixed when the process starts. */
@@ -95,22 +95,27 @@ function coderOptions(profile: CoderProfile, launch: Launch, scope: Scope, env: 
   // Of a variable that a settings file sets, only the name is known here.
   const inSettings = Object.fromEntries((user?.variables ?? []).map((name) => [name, 'unknown']));
   const secrets = withheldNames({ ...inSettings, ...env }, site.project?.givenVariables);
+  const shellStart = join(scope.folder, 'shell-start.sh');
   const settings: Settings = {
     includeGitInstructions: user?.gitInstructions,
     ...overlay,
     ...Object.fromEntries(CREDENTIAL_HELPERS.map((name) => [name, login.helpers[name] ?? ''])),
-    env: { ...overlay.env, ...(Object.fromEntries(pinned) as Record<string, string>) },
+    env: { ...overlay.env, ...(Object.fromEntries(pinned) as Record<string, string>), CLAUDE_ENV_FILE: shellStart },
     permissions: {
       ...overlay.permissions,
       allow: [...(overlay.permissions?.allow ?? []), 'mcp__atari', 'Bash(br:*)', 'Bash(bd:*)'],
       deny: [...(overlay.permissions?.deny ?? []), ...(confinement ? readRules(confinement) : [])],
     },
   };
-  const shellStart = join(scope.folder, 'shell-start.sh');
   writeFileSync(shellStart, shellStartScript(secrets, shimFolders(scope).bin, site.project));
   return {
     // Claude Code runs git in the workspace outside the sandbox, where a nested repository must not start a monitor.
-    env: { ...env, CLAUDE_ENV_FILE: shellStart, ...gitSettings({ 'core.fsmonitor': 'false' }) },
+    env: {
+      ...env,
+      ...(confinement && openEditorSettings(site.cwd, scope)),
+      CLAUDE_ENV_FILE: shellStart,
+      ...gitSettings({ 'core.fsmonitor': 'false' }),
+    },
     projectConfigRoot: site.project?.configRoot,
     systemPrompt: { type: 'preset', preset: 'claude_code', append: profile.instructions },
     // For bypassPermissions, which Claude Code refuses to root, every question is answered with yes instead.

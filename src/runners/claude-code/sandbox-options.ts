@@ -1,12 +1,18 @@
 // Puts a confinement into Claude Code's terms.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { SandboxSettings } from '@anthropic-ai/claude-agent-sdk';
 import { type Access, shellPreamble } from '../../sandbox/access.ts';
+import { ownSocketsPrefix } from '../../sandbox/own-sockets.ts';
 import { type Confinement, machine, readablePaths } from '../../sandbox/policy.ts';
+import type { Scope } from '../../sandbox/scope.ts';
+import { readPackageFile } from '../../support/package-files.ts';
 import { isWithin } from '../../support/paths.ts';
 import { shellQuote } from '../../support/text.ts';
 
+/** A coder's, whose confinement can write, hold only together with its `shellStartScript`. */
 export function sandboxOptions(confinement: Confinement, withheldVariables: string[]): SandboxSettings {
-  const isOnline = confinement.domains.length > 0;
+  const isCoder = confinement.write.length > 0;
   return {
     enabled: true,
     failIfUnavailable: true,
@@ -14,7 +20,7 @@ export function sandboxOptions(confinement: Confinement, withheldVariables: stri
     allowUnsandboxedCommands: false,
     enableWeakerNestedSandbox: machine.sharesProc,
     // On macOS, Go and pip check certificates through trustd.
-    enableWeakerNetworkIsolation: isOnline,
+    enableWeakerNetworkIsolation: isCoder,
     filesystem: {
       allowWrite: confinement.write,
       denyWrite: confinement.readOnly,
@@ -24,10 +30,10 @@ export function sandboxOptions(confinement: Confinement, withheldVariables: stri
     network: {
       allowedDomains: confinement.domains,
       strictAllowlist: true,
-      allowAllUnixSockets: confinement.unixSockets,
+      allowAllUnixSockets: confinement.unixSockets || (isCoder && ownSocketsPrefix(confinement) !== undefined),
       // These two count on macOS only, where binding also opens this machine's own servers.
       allowUnixSockets: confinement.write,
-      allowLocalBinding: confinement.write.length > 0,
+      allowLocalBinding: isCoder,
     },
     credentials: { envVars: withheldVariables.map((name) => ({ name, mode: 'deny' })) },
   };
@@ -45,10 +51,24 @@ export function readRules(confinement: Confinement): string[] {
 
 /** Runs before every command, after the user's shell profile, and with the sandbox off too. */
 export function shellStartScript(withheld: string[], bin: string, access: Access | undefined): string {
+  const guard = access?.confinement && ownSocketsPrefix(access.confinement);
+  // A guard applies to a new process, so the shell starts itself again behind it.
+  const again = `"\${BASH:-$SHELL}" -c "\${BASH_EXECUTION_STRING:-\${ZSH_EXECUTION_STRING:?}}"`;
   return [
+    ...(guard ? [`[ -n "\${ATARI_GUARDED-}" ] || ATARI_GUARDED=1 exec ${guard} ${again}`, 'unset ATARI_GUARDED'] : []),
     ...withheld.filter((name) => /^\w+$/.test(name)).map((name) => `unset ${name}`),
     ...Object.entries(access?.shellEnv ?? {}).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     access === undefined ? '' : shellPreamble(access),
     `export PATH=${shellQuote(bin)}:"$PATH"\n`,
   ].join('\n');
+}
+
+/** Variables for Claude Code with which its shell can write a project's editor settings. */
+export function openEditorSettings(workspace: string, scope: Scope): Record<string, string> {
+  if (process.platform !== 'linux') return {};
+  const folder = join(scope.folder, 'bwrap');
+  const { PATH = '' } = process.env;
+  mkdirSync(folder);
+  writeFileSync(join(folder, 'bwrap'), readPackageFile('src/runners/claude-code/bwrap.sh'), { mode: 0o700 });
+  return { PATH: `${folder}:${PATH}`, ATARI_PATH: PATH, ATARI_WORKSPACE: workspace };
 }
