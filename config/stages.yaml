@@ -1,6 +1,8 @@
 # The audit's stages. `atari audit run --config FILE` lays FILE over this one, key by key.
 
 defaults:
+  provider: anthropic # the Claude login; or openai, google, or a name from `providers` in the global config file
+  runner: auto # or api, claude-code. Only api has the tools Outline and FindCallers
   max_turns: 25
   permission_mode: acceptEdits # or default, dontAsk, plan; agents can only read, whichever it is
   repair_attempts: 1 # how often a wrong answer is sent back
@@ -10,13 +12,13 @@ stages:
   recon:
     model: claude-opus-4-7
     concurrency: 1
-    tools: [Read, Grep, Glob, Bash]
+    tools: [Read, Grep, Glob, Bash, Outline]
     max_turns: 60
     repair_attempts: 2
   hunt:
     model: claude-sonnet-4-6
     concurrency: 50
-    tools: [Read, Grep, Glob, Bash]
+    tools: [Read, Grep, Glob, Bash, Outline, FindCallers]
   validate:
     model: claude-opus-4-7 # must differ from hunt's, so that the two do not share their mistakes
     concurrency: 10
@@ -24,9 +26,9 @@ stages:
   trace:
     model: claude-opus-4-7 # the strongest: it decides what is reported
     concurrency: 10
-    tools: [Read, Grep, Glob, Bash]
+    tools: [Read, Grep, Glob, Bash, Outline, FindCallers]
 
-  # These four use hunt's model unless they name their own.
+  # These four use hunt's model and provider unless they name a model.
   gapfill:
     concurrency: 1
     tools: [Read, Grep, Glob]

@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import type { Command } from 'commander';
-import { describeLogin, resolveLogin } from '../runners/login.ts';
+import { describeLogin } from '../runners/login.ts';
+import { describeProvider, type Logins, openLogins, providerNames } from '../runners/providers.ts';
 import { integer, readValue } from '../config/fields.ts';
 import { TransferRemote } from '../git/transfer-remote.ts';
 import { RedisConnection } from '../remote/connection.ts';
@@ -9,7 +10,7 @@ import { lockWorkerFolder } from '../remote/worker/worker-folder.ts';
 import { Worker } from '../remote/worker/worker.ts';
 import { JobRunner } from '../remote/worker/job-runner.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
-import { UsageError } from '../support/errors.ts';
+import { messageOf, UsageError } from '../support/errors.ts';
 import { countOf, oneLine } from '../support/text.ts';
 import { loadProject } from './load-project.ts';
 import { note } from './output.ts';
@@ -19,7 +20,7 @@ const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 export async function runWorker(command: Command): Promise<void> {
   const options = command.opts<{ concurrency?: string; name?: string; allowApiKey?: boolean }>();
   const concurrency = readValue(integer(1, 256), options.concurrency ?? 1, '--concurrency');
-  const { executor, claude, prices } = loadProject(command).config;
+  const { executor, claude, prices, providers } = loadProject(command).config;
   if (executor.redis === '') {
     throw new UsageError(
       "A worker needs the coordinator's executor.redis and executor.git_remote. Set them in the global config file, or as ATARI_EXECUTOR_REDIS and ATARI_EXECUTOR_GIT_REMOTE.",
@@ -27,7 +28,8 @@ export async function runWorker(command: Command): Promise<void> {
   }
   const remote = new TransferRemote(executor.git_remote);
   const allowApiKey = options.allowApiKey === true || claude.allow_api_key;
-  const login = await resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey });
+  const logins = openLogins(providers, { env: process.env, cwd: process.cwd(), allowApiKey });
+  const payers = await describeLogins(logins, providerNames(providers));
   const [sandboxProblem] = await Promise.all([probeSandbox(), remote.probe()]);
 
   const own = lockWorkerFolder();
@@ -36,7 +38,7 @@ export async function runWorker(command: Command): Promise<void> {
   const runner = new JobRunner({
     folder: own.folder,
     remote,
-    runners: { login: async () => login, prices },
+    runners: { ...logins, prices },
     notice: note,
   });
   const worker = new Worker({
@@ -52,7 +54,7 @@ export async function runWorker(command: Command): Promise<void> {
     await runner.snapshots.clear();
     const stopped = onStop();
     await worker.connect();
-    describeLogin(login).forEach(note);
+    payers.forEach(note);
     if (sandboxProblem !== undefined) note(`${sandboxProblem} Until then this worker takes only jobs that need none.`);
     note(`The worker ${name} is ready for ${countOf(concurrency, 'session')} at a time.`);
     await worker.run(stopped);
@@ -60,6 +62,18 @@ export async function runWorker(command: Command): Promise<void> {
     connection.close();
     remote.close();
     await runner.close();
+  }
+}
+
+/** A worker with any provider may do without the Claude login. */
+async function describeLogins({ login, provider }: Logins, names: string[]): Promise<string[]> {
+  const others = await Promise.allSettled(names.map(provider));
+  const ready = others.flatMap((other) => (other.status === 'fulfilled' ? describeProvider(other.value) : []));
+  try {
+    return [...describeLogin(await login()), ...ready];
+  } catch (error) {
+    if (ready.length === 0) throw error;
+    return [...ready, `Jobs for Claude will fail on this worker. ${messageOf(error)}`];
   }
 }
 

@@ -4,7 +4,7 @@ import { baseUrl as urlField, CLAUDE_PROVIDER, type PROVIDER_APIS } from '../con
 import type { Config } from '../config/schema.ts';
 import { UsageError } from '../support/errors.ts';
 import type { Environment } from '../support/process.ts';
-import { type Login, type LoginOptions, readLoginVariables } from './login.ts';
+import { type Login, type LoginOptions, readLoginVariables, resolveLogin } from './login.ts';
 import type { ReaderProfile } from './session.ts';
 
 const DEFAULT_RETRIES = 10;
@@ -49,17 +49,43 @@ export interface Provider {
   envFile?: string;
 }
 
+/** Who pays on this machine. Each rejects with a `UsageError` that says what is missing. */
+export interface Logins {
+  login: () => Promise<Login>;
+  /** A provider other than the Claude login. */
+  provider: (name: string) => Promise<Provider>;
+}
+
+/** Looks up nothing before it is needed, so work that uses no Claude model needs no Claude login. */
+export function openLogins(providers: Config['providers'], options: LoginOptions): Logins {
+  let login: Login | undefined;
+  const found = new Map<string, Provider>();
+  return {
+    login: async () => (login ??= await resolveLogin(options)),
+    provider: async (name) =>
+      found.get(name) ?? found.getOrInsert(name, await resolveProvider(name, providers, options)),
+  };
+}
+
+/** The names that a stage may give, other than that of the Claude login. */
+export function providerNames(providers: Config['providers']): string[] {
+  return [...new Set([...BUILT_IN.keys(), ...Object.keys(providers)])];
+}
+
+export function describeProvider({ name, api, baseUrl, key, source }: Provider): string {
+  return `Provider: ${name} (${api} at ${baseUrl}), ${key === undefined ? 'with no key' : `from ${source}`}`;
+}
+
 /** The provider that a reader calls through the api runner, or undefined if Claude Code runs it. */
 export async function readerProvider(
   { runner = 'auto', provider: name = CLAUDE_PROVIDER }: Pick<ReaderProfile, 'runner' | 'provider'>,
-  resolve: { login: () => Promise<Login>; provider?: (name: string) => Promise<Provider> },
+  logins: Logins,
 ): Promise<Provider | undefined> {
   if (name !== CLAUDE_PROVIDER) {
     if (runner === 'claude-code') throw new UsageError(`The provider ${name} needs the runner api, not claude-code.`);
-    if (resolve.provider === undefined) throw new UsageError(`There is no provider ${name}.`);
-    return resolve.provider(name);
+    return logins.provider(name);
   }
-  const login = await resolve.login();
+  const login = await logins.login();
   const provider = runner === 'claude-code' ? undefined : claudeProvider(login);
   if (runner !== 'api' || provider !== undefined) return provider;
   throw new UsageError(
@@ -96,11 +122,7 @@ function claudeProvider(login: Login): Provider | undefined {
 }
 
 /** A built-in provider or one of `providers`, with its key. Throws a `UsageError` that says what is missing. */
-export async function resolveProvider(
-  name: string,
-  providers: Config['providers'],
-  options: LoginOptions,
-): Promise<Provider> {
+async function resolveProvider(name: string, providers: Config['providers'], options: LoginOptions): Promise<Provider> {
   const own = Object.hasOwn(providers, name) ? providers[name] : undefined;
   const builtIn = BUILT_IN.get(name);
   const api = own?.api ?? builtIn?.api;
@@ -112,7 +134,7 @@ export async function resolveProvider(
   const urlGiven = variables.hasUrlFor(urlName, keyName ?? '') ? variables.value(urlName) : undefined;
   const url = own?.base_url ?? (urlGiven === undefined ? builtIn?.url : readValue(urlField, urlGiven, urlName));
   if (api === undefined || url === undefined) {
-    const known = [...new Set([CLAUDE_PROVIDER, ...BUILT_IN.keys(), ...Object.keys(providers)])].join(', ');
+    const known = [CLAUDE_PROVIDER, ...providerNames(providers)].join(', ');
     const advice = `Give providers.${name} an api and a base_url in the global config file`;
     throw new UsageError(own ? `${advice}.` : `There is no provider ${name}. ${advice}, or choose one of ${known}.`);
   }

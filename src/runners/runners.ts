@@ -1,17 +1,12 @@
 import { CLAUDE_PROVIDER } from '../config/providers.ts';
 import type { Config } from '../config/schema.ts';
 import { UsageError } from '../support/errors.ts';
-import type { Login } from './login.ts';
-import { type Provider, readerProvider } from './providers.ts';
+import { type Logins, readerProvider } from './providers.ts';
 import { emptyOutcome, type Runner, type Session } from './runner.ts';
 import type { SessionSpec } from './session.ts';
 import type { Site } from './site.ts';
 
-export interface RunnerSettings {
-  /** Called when the first session needs it. */
-  login: () => Promise<Login>;
-  /** Likewise, for a provider other than the Claude login. */
-  provider?: (name: string) => Promise<Provider>;
+export interface RunnerSettings extends Logins {
   prices: Config['prices'];
 }
 

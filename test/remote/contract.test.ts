@@ -112,7 +112,8 @@ function contract(remote: boolean) {
     project.write({ [`${folder}/.gitignore`]: '*\n', [`${folder}/deep/ignored.txt`]: 'the text\n' });
     symlinkSync('deep/ignored.txt', join(folder, 'link.txt'));
     const answer = { schema: { type: 'object', properties: { ok: { type: 'boolean' } } }, repairAttempts: 1 };
-    const check = ({ type, value }) => ({ ok: type === 'spend' || value.ok, text: 'Look again.' });
+    const check = ({ type, value }) =>
+      type === 'spend' ? { ok: true, text: '' } : { ok: value.ok, text: 'Look again.' };
     const outcome = await executor.run(reader('job', folder, { answer }), check);
     expect(outcome.end).toMatchObject({ kind: 'finished', answer: { ok: true } });
     expect(outcome.commit).toBeUndefined();

@@ -10,7 +10,6 @@ import { buildReport } from '../report/build.ts';
 import type { AuditReport } from '../report/report.ts';
 import { Source } from '../source.ts';
 import { openJournal, removeSnapshot, snapshotFolder } from '../store/run-folder.ts';
-import { auditLogin } from './login.ts';
 import type { OpenRun } from './open.ts';
 import type { RunOptions } from './options.ts';
 
@@ -25,7 +24,7 @@ const clock: Clock = {
   },
 };
 
-export interface ExecuteOptions extends Pick<RunOptions, 'maxConcurrency' | 'maxCostUsd' | 'wait' | 'allowApiKey'> {
+export interface ExecuteOptions extends Pick<RunOptions, 'maxConcurrency' | 'maxCostUsd' | 'wait'> {
   config: Config;
   signal: AbortSignal;
   onNotice: (text: string) => void;
@@ -51,12 +50,12 @@ export async function executeRun(opened: OpenRun, options: ExecuteOptions): Prom
   return { report, needsPerson: stop.state === 'outage' && !passesWithTime(stop.outage) };
 }
 
-async function schedule({ store, audit, stages, login }: OpenRun, options: ExecuteOptions): Promise<Stop> {
+async function schedule({ store, audit, stages, logins }: OpenRun, options: ExecuteOptions): Promise<Stop> {
   const { config, signal, onNotice } = options;
   const { run, inputs, tasks } = audit;
   const executor = await openExecutor({
     config,
-    login: async () => login ?? auditLogin(run.repo, options.allowApiKey),
+    ...logins,
     scope: `audit:${run.uid}`,
     repo: run.repo,
     notice: onNotice,

@@ -1,8 +1,18 @@
+import { CLAUDE_PROVIDER } from '../../config/providers.ts';
+import type { Config } from '../../config/schema.ts';
 import { checkoutTop } from '../../git/snapshot-listing.ts';
-import { type Login, resolveLogin } from '../../runners/login.ts';
+import type { Login } from '../../runners/login.ts';
+import { type Logins, openLogins, readerProvider } from '../../runners/providers.ts';
+import type { Settings } from '../stages/settings.ts';
 
 /** In a plain folder, nothing tells the user's own `.env` from one that came with the code. */
-export async function auditLogin(repo: string | undefined, allowApiKey = false): Promise<Login> {
+export async function auditLogins(config: Config, repo: string | undefined, allowApiKey = false): Promise<Logins> {
   const untrustedFolder = repo && !(await checkoutTop(repo)) ? repo : undefined;
-  return resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey, untrustedFolder });
+  return openLogins(config.providers, { env: process.env, cwd: process.cwd(), allowApiKey, untrustedFolder });
+}
+
+/** Throws unless every stage can be paid for. Gives the Claude login, if any stage uses it. */
+export async function requireLogins({ stages }: Settings, logins: Logins): Promise<Login | undefined> {
+  for (const stage of Object.values(stages)) await readerProvider(stage, logins);
+  return Object.values(stages).some(({ provider }) => provider === CLAUDE_PROVIDER) ? logins.login() : undefined;
 }

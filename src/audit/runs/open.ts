@@ -1,7 +1,7 @@
 // Checks all that could refuse a run, and opens it. Nothing is spent here.
 import { randomBytes } from 'node:crypto';
 import { realpathSync, rmSync } from 'node:fs';
-import type { Login } from '../../runners/login.ts';
+import type { Logins } from '../../runners/providers.ts';
 import { type Stage, STAGES } from '../report/report.ts';
 import type { Audit, Run } from './run.ts';
 import { resumeRun, startRun } from './start.ts';
@@ -16,7 +16,7 @@ import { codeOf, UsageError } from '../../support/errors.ts';
 import type { FileLock } from '../../support/file-lock.ts';
 import { isWithin } from '../../support/paths.ts';
 import { chooseRun } from './choose.ts';
-import { auditLogin } from './login.ts';
+import { auditLogins, requireLogins } from './login.ts';
 import { refuseOtherScope, type RunOptions } from './options.ts';
 
 const DEFAULT_RECON_TASKS = 80;
@@ -26,8 +26,8 @@ export interface OpenRun {
   audit: Audit;
   lock: FileLock;
   stages: Record<Stage, StageSettings>;
-  /** Undefined when sessions run on workers, which have their own. */
-  login?: Login;
+  /** Unused when sessions run on workers, which have their own. */
+  logins: Logins;
 }
 
 export async function openRun(options: RunOptions, config: Config, onNotice: (text: string) => void): Promise<OpenRun> {
@@ -38,9 +38,10 @@ export async function openRun(options: RunOptions, config: Config, onNotice: (te
   const settings = options.settings ?? resumed?.run.settings ?? loadSettings();
   const local = config.executor.redis === '';
   const probing = local ? bashProblem(settings, config) : undefined;
-  const login = local ? await auditLogin(repo, options.allowApiKey) : undefined;
+  const logins = await auditLogins(config, repo, options.allowApiKey);
+  const login = local ? await requireLogins(settings, logins) : undefined;
   const forcedModel = login ? login.model : process.env.ANTHROPIC_MODEL?.trim() || undefined;
-  const models = byStage((stage) => forcedModel ?? settings.stages[stage].model);
+  const models = byStage((stage) => effectiveSettings(settings.stages[stage], { forcedModel, bash: true }).model);
 
   const store = resumed?.store ?? openStore(repo, onNotice);
   const id = resumed?.run.id ?? options.runId ?? newRunId();
@@ -70,12 +71,12 @@ export async function openRun(options: RunOptions, config: Config, onNotice: (te
   await pruneSnapshots(store);
 
   const noBash = await probing;
-  const notices = noticesFor(noBash, forcedModel);
+  const notices = noticesFor(noBash, models.hunt === models.validate ? forcedModel : undefined);
   for (const { text } of notices) onNotice(text);
   const earlierNotices = audit.run.notices.filter(({ kind }) => !notices.some((notice) => notice.kind === kind));
   Object.assign(audit.run, { models, failOn: request.failOn, notices: [...earlierNotices, ...notices] });
   const stages = byStage((stage) => effectiveSettings(settings.stages[stage], { forcedModel, bash: !noBash }));
-  return { store, audit, lock, stages, login };
+  return { store, audit, lock, stages, logins };
 }
 
 function newRunId(): string {

@@ -38,6 +38,8 @@ export function stageSession(
       systemPrompt: systemPrompt.filter(Boolean).join('\n\n'),
       tools: settings.tools,
       permissionMode: settings.permission_mode,
+      runner: settings.runner,
+      provider: settings.provider,
     },
     resumable: false,
     model: settings.model,

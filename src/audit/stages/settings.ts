@@ -1,17 +1,21 @@
 import * as z from 'zod';
 import { choice, field, integer, readList, scalar, splitOnCommas } from '../../config/fields.ts';
+import { CLAUDE_PROVIDER, providerName } from '../../config/providers.ts';
 import { readYamlFile, type YamlFile } from '../../config/yaml-file.ts';
 import { UsageError } from '../../support/errors.ts';
 import { packagePath } from '../../support/package-files.ts';
 import { type Stage, STAGES } from '../report/report.ts';
 
-const READING_TOOLS = ['Read', 'Grep', 'Glob', 'Bash'] as const;
+const READING_TOOLS = ['Read', 'Grep', 'Glob', 'Bash', 'Outline', 'FindCallers'] as const;
+const RUNNERS = ['auto', 'api', 'claude-code'] as const;
 const PERMISSION_MODES = ['acceptEdits', 'default', 'dontAsk', 'plan'] as const;
 const EFFORTS = ['low', 'medium', 'high', 'xhigh', 'max'] as const;
 export const MOST_AGENTS = 256;
 
 export const stageSettings = z.object({
   model: z.string(),
+  provider: z.string().default(CLAUDE_PROVIDER),
+  runner: z.enum(RUNNERS).default('auto'),
   concurrency: z.int(),
   tools: z.array(z.string()),
   max_turns: z.int(),
@@ -31,6 +35,8 @@ const notBypass = z.unknown().refine((mode) => String(mode).trim().toLowerCase()
   error: 'must never be bypassPermissions, as the audited code is untrusted. Use acceptEdits.',
 });
 const defaultsInFile = z.object({
+  provider: providerName,
+  runner: choice(RUNNERS),
   max_turns: integer(1),
   permission_mode: notBypass.pipe(choice(PERMISSION_MODES)),
   repair_attempts: integer(0),
@@ -66,10 +72,17 @@ export function loadSettings(path?: string): Settings {
     ...shipped.value.stages?.[stage],
     ...own.value.stages?.[stage],
   });
+  // A stage without a model of its own takes hunt's, and so must take its provider.
+  const withModel = (stage: Stage): Partial<StageSettings> => {
+    const { model, provider } = written('hunt');
+    const borrowed = { model, provider: own.value.stages?.[stage]?.provider ?? provider };
+    return { ...written(stage), ...(written(stage).model === undefined && borrowed) };
+  };
   const settings = settingsSchema.parse({
-    stages: Object.fromEntries(STAGES.map((stage) => [stage, { model: written('hunt').model, ...written(stage) }])),
+    stages: Object.fromEntries(STAGES.map((stage) => [stage, withModel(stage)])),
     loops: { ...shipped.value.loops, ...own.value.loops },
   });
+  for (const stage of STAGES) refuseMismatch(stage, settings.stages[stage], own);
   const { hunt, validate } = settings.stages;
   if (isSameModel(hunt.model, validate.model)) {
     const key = own.written.has('stages.validate.model') ? 'stages.validate.model' : 'stages.hunt.model';
@@ -87,7 +100,19 @@ export function effectiveSettings(
   { forcedModel, bash }: { forcedModel?: string; bash: boolean },
 ): StageSettings {
   const tools = [...new Set(settings.tools)].filter((tool) => bash || tool !== 'Bash');
-  return { ...settings, model: forcedModel ?? settings.model, tools };
+  const model = settings.provider === CLAUDE_PROVIDER ? (forcedModel ?? settings.model) : settings.model;
+  return { ...settings, model, tools };
+}
+
+function refuseMismatch(stage: Stage, { provider, runner, model }: StageSettings, file: StagesFile): void {
+  const key = file.written.has(`stages.${stage}.provider`) ? `stages.${stage}.provider` : 'defaults.provider';
+  const subject = `${file.placeOf(key)}: ${stage} has the provider ${provider}`;
+  if (provider !== CLAUDE_PROVIDER && runner === 'claude-code') {
+    throw new UsageError(`${subject}, which the runner claude-code cannot use. Set stages.${stage}.runner to auto.`);
+  }
+  if (/^(openai|google)$/.test(provider) && /^(claude-|opus$|sonnet$|haiku$)/i.test(model)) {
+    throw new UsageError(`${subject}, which does not serve ${model}. Set stages.${stage}.model.`);
+  }
 }
 
 function readStagesFile(path: string): StagesFile {

@@ -30,7 +30,7 @@ export function addAuditCommands(program: Command): void {
     .option('--baseline <file>', 'compare with this baseline; --fail-on then counts only new findings')
     .option('--fail-on <severity>', 'exit 4 on a finding of this severity or worse')
     .option('--wait', 'sit out usage limits and outages instead of exiting')
-    .option('--allow-api-key', 'allow billing through ANTHROPIC_API_KEY')
+    .option('--allow-api-key', 'allow billing through the API keys of Anthropic, OpenAI and Google')
     .action(async (_options, command: Command) => {
       process.exitCode = await (await import('./run.ts')).run(command.optsWithGlobals());
     });
@@ -54,8 +54,9 @@ export function addAuditCommands(program: Command): void {
 
   audit
     .command('auth-check')
-    .description('show which login an audit would use, and what is ignored')
+    .description('show which logins and providers an audit would use, and what is ignored')
     .option('--repo <dir>', 'the folder that you mean to audit')
-    .option('--allow-api-key', 'allow billing through ANTHROPIC_API_KEY')
+    .option('--config <file>', 'the stages file that you mean to use')
+    .option('--allow-api-key', 'allow billing through the API keys of Anthropic, OpenAI and Google')
     .action(async (_options, command: Command) => (await import('./login.ts')).authCheck(command.opts()));
 }

@@ -2,6 +2,7 @@
 import type { AssistantMessage } from '@earendil-works/pi-ai';
 import { isContextOverflow } from '@earendil-works/pi-ai/utils/overflow';
 import { oneLine } from '../../support/text.ts';
+import { providerOutage, retryTime } from '../provider-outage.ts';
 import type { Provider } from '../providers.ts';
 import type { Outage, SessionEnd } from '../session.ts';
 
@@ -9,9 +10,13 @@ import type { Outage, SessionEnd } from '../session.ts';
 const LONGEST_WAIT_MS = 5 * 60_000;
 const REFUSED_STOP = /^(refusal|sensitive|SAFETY|PROHIBITED_CONTENT|BLOCKLIST|SPII|RECITATION)$|content_filter$/;
 const REFUSED_REQUEST = /content_filter|content_policy|cyber_policy|invalid_prompt|flagged as potentially violating/;
-const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)/;
-const NO_CREDIT = /credit balance is too low|insufficient_quota|specified API usage limits|spend(ing)?[ _]limit/i;
-const UNKNOWN_MODEL = /model_not_found|invalid model|not a valid model/i;
+/** Google says that a key is bad with a 400, OpenAI that there is no credit with a 429, and so on. */
+const MEANT_STATUS = [
+  [/API_KEY_INVALID|API key (not valid|expired)/, 401],
+  [/insufficient_quota|exceeded your current quota.*platform\.openai/s, 402],
+  [/model_not_found|invalid model|not a valid model/i, 404],
+  [/"rate_limit_error"|rate_limit_exceeded/, 429],
+] as const;
 const TOO_LARGE = /model_context_window_exceeded|Request too large/;
 const UNTRUSTED = /certificate|ERR_TLS|ERR_SSL|EPROTO/i;
 
@@ -42,42 +47,28 @@ export function failureOf({ message, response, refused }: Attempt, provider: Pro
     return { kind: 'full' };
 
   const who = `The provider ${provider.name}`;
-  const lasting = (cause: Outage['cause'], text: string): Failure => ({
-    kind: 'final',
-    end: { kind: 'outage', outage: { cause, message: text } },
-  });
-  if (status === 401 || status === 403 || BAD_KEY.test(error)) {
-    return lasting('login', `The login was refused (${said}). Check ${provider.source}.`);
-  }
-  if (status === 402 || NO_CREDIT.test(error)) {
-    return lasting('billing', `The account cannot be billed (${said}). Add credit, or use another login.`);
-  }
-  if (status === 404 || UNKNOWN_MODEL.test(error)) {
-    const text = `The model ${message.model} is unknown to the provider ${provider.name}, or this login may not use it`;
-    return lasting('model', `${text} (${said}). Choose another, or check the base URL.`);
-  }
   if (status === 0 && UNTRUSTED.test(error)) {
-    return lasting('environment', `${who} has no trusted connection (${said}). NODE_EXTRA_CA_CERTS adds an authority.`);
+    return stopFor({
+      cause: 'environment',
+      message: `${who} has no trusted connection (${said}). NODE_EXTRA_CA_CERTS adds an authority.`,
+    });
   }
-  if (status >= 300 && status < 400) return lasting('environment', `${who} redirects requests. Mend its base URL.`);
-  if (status >= 400 && status < 500 && ![408, 409, 429].includes(status)) {
+  if (status >= 300 && status < 400)
+    return stopFor({ cause: 'environment', message: `${who} redirects requests. Mend its base URL.` });
+  const planResetsAt = planResetOf(response?.headers);
+  const resetsAt = planResetsAt ?? (response && comeBackTime(response.headers, error));
+  const meant = MEANT_STATUS.find(([words]) => words.test(error))?.[1] ?? status;
+  const outage = providerOutage({ status: meant, text: error, resetsAt }, message.model, `Check ${provider.source}.`);
+  if (outage === undefined)
     return { kind: 'final', end: { kind: 'failed', message: `${who} refused the request: ${said}` } };
-  }
+  const waitMs = outage.resetsAt && Math.max(0, outage.resetsAt - Date.now());
+  const mayPass = (meant === 429 || outage.cause === 'overloaded') && planResetsAt === undefined;
+  if (!mayPass || (waitMs ?? 0) > LONGEST_WAIT_MS) return stopFor(outage);
+  return { kind: meant === 429 ? 'rate_limit' : 'passing', outage, waitMs };
+}
 
-  const waitMs = response && askedWaitMs(response.headers, error);
-  const isLimit = status === 429;
-  const outage: Outage = isLimit
-    ? { cause: 'usage_limit', message: `${who} limits the rate (${said}).` }
-    : { cause: 'overloaded', message: `${who} is overloaded or cannot be reached (${said}).` };
-  const resetsAt = isLimit ? planResetOf(response?.headers) : undefined;
-  if (resetsAt === undefined && (waitMs ?? 0) <= LONGEST_WAIT_MS) {
-    return { kind: isLimit ? 'rate_limit' : 'passing', outage, waitMs };
-  }
-  const limit = isLimit ? { ...outage, message: 'The usage limit is reached.' } : outage;
-  return {
-    kind: 'final',
-    end: { kind: 'outage', outage: { ...limit, resetsAt: resetsAt ?? Date.now() + (waitMs ?? 0) } },
-  };
+function stopFor(outage: Outage): Failure {
+  return { kind: 'final', end: { kind: 'outage', outage } };
 }
 
 export function textOf({ content }: AssistantMessage): string {
@@ -94,14 +85,11 @@ export function isRefusalEvent(event: unknown): boolean {
   return Boolean(type?.startsWith('response.refusal.') || choices?.[0]?.delta?.refusal || promptFeedback?.blockReason);
 }
 
-/** `retry-after` holds seconds or a date. Google puts the wait in the error instead. */
-function askedWaitMs(headers: Headers, error: string): number | undefined {
-  const after = headers.get('retry-after') ?? /retryDelay[\\":\s]+([\d.]+)s/.exec(error)?.[1] ?? '';
-  const waits = [
-    Number.parseFloat(headers.get('retry-after-ms') ?? ''),
-    /^[\d.]+$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now(),
-  ];
-  return waits.find((ms) => ms >= 0);
+/** Google puts the wait in its error, and OpenAI in a header of its own too. */
+function comeBackTime(headers: Headers, error: string): number | undefined {
+  const ms = headers.get('retry-after-ms');
+  const inError = /retryDelay[\\":\s]+([\d.]+)s/.exec(error)?.[1];
+  return retryTime(ms ? `${Number(ms) / 1000}` : (headers.get('retry-after') ?? inError));
 }
 
 /** A gateway may pass on the limit of the plan behind it. */
