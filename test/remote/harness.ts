@@ -99,7 +99,7 @@ export async function startCoordinator(project, { scope = 'test', env = {} } = {
     void Promise.resolve(request)
       .then(run.answer)
       .then(
-        (reply) => call('reply', ask, reply ?? { ok: true, text: 'Noted.' }),
+        (reply) => call('reply', ask, reply ?? { ok: true, text: request.type === 'spend' ? '' : 'Noted.' }),
         (error) => call('refuse', ask, error.message),
       );
   });

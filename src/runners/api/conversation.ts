@@ -111,7 +111,7 @@ export class Conversation {
   }
 
   async #request(): Promise<AssistantMessage | SessionEnd> {
-    const { spec, history, client, sessionId } = this.#options;
+    const { spec, history, client, sessionId, secrets } = this.#options;
     const { id, contextWindow } = client.model;
     const asker: Asker = {
       sessionId,
@@ -123,11 +123,12 @@ export class Conversation {
     };
     const tools = this.#toolbox.tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
     await this.#maySpend();
-    for (const text of this.#told.splice(0)) history.tell(text);
+    for (const text of this.#told.splice(0)) history.tell(secrets.mask(text));
     const wrapUp = wrapUpText(spec, this.#turns);
     if (wrapUp !== '') history.remind(wrapUp);
+    const systemPrompt = secrets.mask(spec.profile.systemPrompt);
     for (;;) {
-      const context: Context = { systemPrompt: spec.profile.systemPrompt, tools, messages: history.messages };
+      const context: Context = { systemPrompt, tools, messages: history.messages };
       const share = contextWindow && estimateContextTokens(normalizeContext(context)).tokens / contextWindow;
       const reply = share > USABLE_CONTEXT ? undefined : await client.reply(context, asker);
       if (reply !== undefined && !('kind' in reply)) return reply;
@@ -152,9 +153,10 @@ export class Conversation {
     const running = calls.map(async (call) => {
       const input = relativeTo(folder.root, secrets.mask(call.arguments));
       this.#link.onEvent(toolUseEvent(call.id, call.name.replace(OWN_TOOL_PREFIX, ''), input));
-      const output = await this.#toolbox.run(call);
+      const result = await this.#toolbox.run(call);
+      const output = { ...result, text: secrets.mask(result.text) };
       const text = output.text.replaceAll(`${folder.root}/`, '');
-      this.#emit({ type: 'tool_result', id: call.id, isError: output.isError ?? false, text });
+      this.#link.onEvent({ type: 'tool_result', id: call.id, isError: output.isError ?? false, text });
       return { call, output };
     });
     for (const { call, output } of await Promise.all(running)) history.addResult(call, output);

@@ -43,7 +43,7 @@ export class ApiRunner implements Runner {
         const { sessionId, prompt } = resume && earlier ? resume : { sessionId: randomUUID(), prompt: spec.prompt };
         const history = earlier ?? new History();
         this.#kept.delete(sessionId);
-        history.prompt(prompt);
+        history.prompt(this.#secrets.mask(prompt));
         const folder = new ReaderFolder(site.cwd, provider.envFile === undefined ? [] : [provider.envFile]);
         const options = { spec: { ...spec, profile }, sessionId, history, client, folder, secrets: this.#secrets };
         const run = await new Conversation(options, link).run();
