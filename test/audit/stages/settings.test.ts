@@ -17,8 +17,10 @@ test('lays a file over the defaults key by key, and the minor stages follow hunt
   );
   expect(stages.hunt).toEqual({
     model: 'vendor/small',
+    provider: 'anthropic',
+    runner: 'auto',
     concurrency: 50,
-    tools: ['Read', 'Grep', 'Glob', 'Bash'],
+    tools: ['Read', 'Grep', 'Glob', 'Bash', 'Outline', 'FindCallers'],
     max_turns: 9,
     permission_mode: 'acceptEdits',
     repair_attempts: 1,
@@ -32,11 +34,24 @@ test('lays a file over the defaults key by key, and the minor stages follow hunt
   expect(loops).toEqual({ gapfill_iterations: 0, feedback_iterations: 1 });
 });
 
+test("the minor stages take hunt's provider with its model, and a provider must fit its model and runner", () => {
+  const { stages } = load('stages: {hunt: {provider: OpenAI, model: gpt-5.5}, report: {model: sonnet}}');
+  expect(stages).toMatchObject({
+    dedupe: { provider: 'openai', model: 'gpt-5.5' },
+    report: { provider: 'anthropic' },
+    validate: { provider: 'anthropic' },
+  });
+  expect(() => load('defaults: {provider: google}')).toThrow(/:1: recon has the provider google.*stages.recon.model/);
+  expect(() => load('defaults: {runner: claude-code}\nstages: {hunt: {provider: local}}')).toThrow(
+    /:2: hunt has the provider local, which the runner claude-code cannot use/,
+  );
+});
+
 test.skipIf(!existsSync(MANUAL))(
-  "the manual's sample loads as written, and gives the defaults (needs ../shared)",
+  "the manual's sample loads as written, and gives the defaults less the newer tools (needs ../shared)",
   () => {
     expect(load(/^defaults:[^]*?(?=^Per-stage fields)/m.exec(readFileSync(MANUAL, 'utf8'))![0])).toEqual(
-      loadSettings(),
+      load(`stages: {${['recon', 'hunt', 'trace'].map((stage) => `${stage}: {tools: [Read, Grep, Glob, Bash]}`)}}`),
     );
   },
 );
