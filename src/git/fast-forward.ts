@@ -1,4 +1,4 @@
-import { statfsSync } from 'node:fs';
+import { existsSync, statfsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ProcessResult } from '../support/process.ts';
 import { oneLine } from '../support/text.ts';
@@ -10,8 +10,17 @@ export type FastForward =
   | { kind: 'done' }
   /** The branch is no longer at the expected commit. */
   | { kind: 'moved' }
-  /** Nothing was changed. `files` are the user's uncommitted ones in the way; without any, `reason` has git's words. */
-  | { kind: 'blocked'; files: string[]; reason: string };
+  /** Nothing was changed. */
+  | ({ kind: 'blocked'; reason: string } & Obstacle);
+
+export interface Obstacle {
+  /** The files that cannot be written. Without any, no other commit could land either. */
+  files: string[];
+  /** A lock file of git's. */
+  lock?: string;
+  /** The commit whose version of `files` a filter of the user's refused. */
+  unfiltered?: string;
+}
 
 /** An editor's or a prompt's `git status` holds the index lock for a moment. */
 const LOCK_RETRIES = 8;
@@ -22,6 +31,10 @@ const LEAST_FREE_BYTES = 1024 * 1024;
 /** What git says when it fails after its checks, while it writes files. */
 const BROKE_OFF =
   /unable to (create|write) file|unable to unlink|cannot create directory|smudge filter .* failed|unable to write new index/;
+/** What git says when the fault lies with one file. */
+const FILTER_FAILED = /^fatal: (.+): smudge filter .* failed$/m;
+const CANNOT_WRITE =
+  /(?:unable to (?:create file|unlink old|unlink)|cannot create directory at|cannot stat) '?(.+?)'?: (?:Permission denied|Operation not permitted|File name too long)$/m;
 const MERGE = [
   'merge',
   '-q',
@@ -55,11 +68,20 @@ export async function fastForward(repo: Repository, from: string, to: string): P
       await sleep(LOCK_WAIT_MS);
       continue;
     }
-    const files = [...stderr.matchAll(/^\t(.+)$/gm)].map(([, file = '']) => file);
-    const reason =
-      files.length > 0 ? `uncommitted changes are in the way: ${files.join(', ')}` : `git refuses: ${stderr}`;
-    return { kind: 'blocked', files, reason: oneLine(reason, 600) };
+    return { kind: 'blocked', ...obstacleIn(stderr, to) };
   }
+}
+
+function obstacleIn(stderr: string, to: string): Obstacle & { reason: string } {
+  const reason = oneLine(`git refuses: ${stderr}`, 600);
+  const [, unfiltered] = FILTER_FAILED.exec(stderr) ?? [];
+  if (unfiltered !== undefined) return { files: [unfiltered], unfiltered: to, reason };
+  const [, unwritable] = CANNOT_WRITE.exec(stderr) ?? [];
+  if (unwritable !== undefined) return { files: [unwritable], reason };
+  const files = [...stderr.matchAll(/^\t(.+)$/gm)].map(([, file = '']) => file);
+  if (files.length > 0)
+    return { files, reason: oneLine(`uncommitted changes are in the way: ${files.join(', ')}`, 600) };
+  return { files, lock: /'(\/.+\.lock)': File exists/.exec(stderr)?.[1], reason };
 }
 
 function move({ root, branch }: Repository, worktree: string, to: string): Promise<ProcessResult> {
@@ -72,10 +94,21 @@ function move({ root, branch }: Repository, worktree: string, to: string): Promi
   );
 }
 
-/** Whether the files that blocked a fast-forward still would. */
-export async function stillInTheWay(repo: Repository, files: string[]): Promise<boolean> {
+/** Whether what blocked a fast-forward still would, as far as that can be told without trying. */
+export async function stillInTheWay(
+  repo: Repository,
+  files: string[],
+  { lock, unfiltered }: Omit<Obstacle, 'files'> = {},
+): Promise<boolean> {
+  if (lock !== undefined) return existsSync(lock);
   const { worktree } = await readLandingBranch(repo);
   if (worktree === '' || files.length === 0) return false;
+  if (unfiltered !== undefined) {
+    const { stderr } = await tryGit(worktree, ['cat-file', '--filters', `${unfiltered}:${files[0]}`], {
+      keepBytes: 4096,
+    });
+    return FILTER_FAILED.test(stderr);
+  }
   const status = [
     '--no-optional-locks',
     '--literal-pathspecs',

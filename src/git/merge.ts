@@ -1,9 +1,11 @@
 // Merges in the object store: no checkout is touched, and no file of the work is run.
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { git, gitFailure, splitNul, tryGit } from './git.ts';
 import { isAncestor, type Repository } from './repository.ts';
+
+const SIGNING_TIMEOUT_MS = 20_000;
 
 export interface Work {
   head: string;
@@ -17,6 +19,17 @@ export interface Merged {
   conflicts: string[];
   /** The files that differ from `onto`. */
   changed: string[];
+  /** The frozen files that the work would have changed. */
+  dropped: string[];
+}
+
+/** A file as it is in the second of two trees. A deleted one has the mode `000000`. */
+export interface FileEdit {
+  path: string;
+  mode: string;
+  object: string;
+  /** Its mode and object in the first tree. */
+  before: { mode: string; object: string };
 }
 
 /** Applies work to a commit. Whatever the work did under the `frozen` paths is left out. */
@@ -36,34 +49,47 @@ export async function mergeWork(repo: Repository, work: Work, onto: string, froz
   const [tree, ...conflicts] = splitNul(result.stdout);
   if (tree === undefined || (result.code !== 0 && result.code !== 1)) throw gitFailure(args, result);
 
-  const fields = splitNul(
-    await git(root, ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', onto, tree]),
-  );
-  const changed: string[] = [];
-  const undo: string[] = [];
-  for (let index = 0; index < fields.length; index += 2) {
-    const [mode, , object] = (fields[index] ?? '').slice(1).split(' ');
-    const path = fields[index + 1] ?? '';
-    if (isUnder(path, frozen)) undo.push(`${mode} ${object}\t${path}\0`);
-    else changed.push(path);
-  }
+  const edits = await diffTrees(root, onto, tree);
+  const undone = edits.filter(({ path }) => isUnder(path, frozen)).map(({ path, before }) => ({ path, ...before }));
   return {
-    tree: undo.length === 0 ? tree : await editTree(root, tree, undo),
+    tree: undone.length === 0 ? tree : await editTree(root, tree, undone),
     // Some conflicts, such as a renamed folder, name no file.
     conflicts: result.code === 1 && conflicts.length === 0 ? ['.'] : conflicts.filter((path) => !isUnder(path, frozen)),
-    changed,
+    changed: edits.map(({ path }) => path).filter((path) => !isUnder(path, frozen)),
+    dropped: undone.map(({ path }) => path),
   };
 }
 
+export async function diffTrees(root: string, from: string, to: string): Promise<FileEdit[]> {
+  const raw = await git(root, ['diff-tree', '-r', '-z', '--no-renames', '--ignore-submodules=none', from, to]);
+  return [...raw.matchAll(/:(\d+) (\d+) (\w+) (\w+) \w\0([^\0]+)\0/g)].map(
+    ([, oldMode = '', mode = '', oldObject = '', object = '', path = '']) => ({
+      path,
+      mode,
+      object,
+      before: { mode: oldMode, object: oldObject },
+    }),
+  );
+}
+
+/** An unsigned commit, unless `sign` is set. */
 export function commitTree(
   { root, identity }: Repository,
   tree: string,
   parents: string[],
   message: string,
+  { sign = false } = {},
 ): Promise<string> {
   const { name, email } = identity;
   const env = { GIT_AUTHOR_NAME: name, GIT_AUTHOR_EMAIL: email, GIT_COMMITTER_NAME: name, GIT_COMMITTER_EMAIL: email };
-  return git(root, ['commit-tree', tree, ...parents.flatMap((parent) => ['-p', parent])], { input: message, env });
+  const args = ['commit-tree', ...(sign ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent]), tree];
+  // Nobody is there to type a passphrase, and a prompt would draw over the terminal.
+  const unattended = { env: { ...env, GPG_TTY: undefined }, timeoutMs: sign ? SIGNING_TIMEOUT_MS : undefined };
+  return git(root, args, { input: message, ...unattended });
+}
+
+export function treeOf(root: string, commit: string): Promise<string> {
+  return git(root, ['rev-parse', `${commit}^{tree}`]);
 }
 
 /** Those of the files that still hold the markers of a `mergeWork`, which are labelled with commits. */
@@ -99,18 +125,14 @@ async function mergeSide(repo: Repository, { base }: Work, onto: string): Promis
   return exists ? commitTree(repo, `${onto}^{tree}`, [base], 'Stand in for the landing branch') : onto;
 }
 
-async function editTree(root: string, tree: string, entries: string[]): Promise<string> {
-  const folder = mkdtempSync(join(tmpdir(), 'atari-index-'));
-  const env = { GIT_INDEX_FILE: join(folder, 'index') };
+/** A tree with these files put in or taken out. */
+export async function editTree(root: string, tree: string, edits: Omit<FileEdit, 'before'>[]): Promise<string> {
+  using folder = mkdtempDisposableSync(join(tmpdir(), 'atari-index-'));
+  const env = { GIT_INDEX_FILE: join(folder.path, 'index') };
   const plainIndex = ['-c', 'core.splitIndex=false', '-c', 'core.sparseCheckout=false'];
-  try {
-    await git(root, [...plainIndex, 'read-tree', tree], { env });
-    await git(root, [...plainIndex, 'update-index', '--replace', '-z', '--index-info'], {
-      env,
-      input: entries.join(''),
-    });
-    return await git(root, [...plainIndex, 'write-tree'], { env });
-  } finally {
-    rmSync(folder, { recursive: true, force: true });
-  }
+  const input = edits.map(({ mode, object, path }) => `${mode} ${object}\t${path}\0`).join('');
+  await git(root, [...plainIndex, 'read-tree', tree], { env });
+  await git(root, [...plainIndex, 'update-index', '--replace', '-z', '--index-info'], { env, input });
+  // In a partial clone, git would otherwise fetch every file that the user has left out.
+  return await git(root, [...plainIndex, 'write-tree', '--missing-ok'], { env });
 }

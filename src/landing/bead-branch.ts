@@ -1,7 +1,7 @@
 // A bead's branch, and beside it a ref that says where its work began. Both are in git, so they outlive the state file.
 import { createHash } from 'node:crypto';
 import { git, tryGit } from '../git/git.ts';
-import { commitTree, mergeWork } from '../git/merge.ts';
+import { commitTree, isUnder, mergeWork } from '../git/merge.ts';
 import { isAncestor, landingBranch, type Repository, readBranches } from '../git/repository.ts';
 
 export interface BranchPosition {
@@ -47,10 +47,14 @@ export async function catchUp(
   const updates = [`update ${baseRef(id)} ${tip}\n`];
   let caughtUp = { position: { ...position, base: tip }, conflicts: [] as string[] };
   if (hasWork && base !== tip) {
-    const { tree, conflicts } = await mergeWork(repo, { head, base }, tip, frozen);
+    // Edits to frozen paths stay on the branch, where a person can find them.
+    const { tree, conflicts } = await mergeWork(repo, { head, base }, tip, []);
     const merged = await commitTree(repo, tree, [head, tip], `Bring the work up to date with ${repo.branch}\n`);
     updates.push(`update refs/heads/${branchOf(id)} ${merged} ${head}\n`);
-    caughtUp = { position: { ...caughtUp.position, head: merged }, conflicts };
+    caughtUp = {
+      position: { ...caughtUp.position, head: merged },
+      conflicts: conflicts.filter((path) => !isUnder(path, frozen)),
+    };
   }
   await git(repo.root, ['update-ref', '--stdin'], { input: updates.join('') });
   return caughtUp;

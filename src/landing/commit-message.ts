@@ -1,16 +1,36 @@
 import { findByTrailer } from '../git/repository.ts';
+import { fillTemplate } from '../support/template.ts';
 import { clip, oneLine, plainText } from '../support/text.ts';
 import type { Change } from './lander.ts';
 
 const TRAILER = 'Bead';
 
-export function commitMessage({ id, title, subject, summary }: Change): string {
+/** `template` is `landing.subject`. */
+export function commitMessage({ id, title, type, subject, summary }: Change, template: string): string {
+  const proposed = oneLine(subject ?? '') || oneLine(title) || id;
+  const values = { Subject: proposed, BeadID: id, BeadTitle: title, BeadType: type };
   const paragraphs = [
-    oneLine(subject ?? '', 200) || oneLine(title, 200) || oneLine(id),
+    oneLine(fillTemplate(template, values), 200) || oneLine(proposed, 200),
     clip(plainText(summary).trim(), 8000),
     `${TRAILER}: ${oneLine(id)}`,
   ];
   return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
+}
+
+/** Puts the bead's trailer back where git looks for it, if a hook has removed it or written a paragraph after it. */
+export function withTrailer(message: string, beadId: string): string {
+  const trailer = `${TRAILER}: ${oneLine(beadId)}`;
+  const [subject = '', ...paragraphs] = message.trim().split(/\n\s*\n/);
+  const last = paragraphs.at(-1)?.split('\n') ?? [''];
+  const others = last.every((line) => /^[A-Za-z\d-]+: \S/.test(line)) ? paragraphs.splice(-1).flatMap(() => last) : [];
+  const body = paragraphs.map((paragraph) =>
+    paragraph
+      .split('\n')
+      .filter((line) => line !== trailer)
+      .join('\n'),
+  );
+  const trailers = others.includes(trailer) ? others : [...others, trailer];
+  return `${[subject, ...body, trailers.join('\n')].filter(Boolean).join('\n\n')}\n`;
 }
 
 /** The newest commit on a branch, after `since`, that landed this bead. */

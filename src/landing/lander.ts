@@ -14,6 +14,8 @@ export interface Change {
   /** It fixes a security finding. */
   confidential: boolean;
   work: Work;
+  /** Is asked right before it lands. False if the bead has changed since the work was done. */
+  isCurrent(this: void): Promise<boolean>;
 }
 
 /** What a pending landing waits for. It is plain JSON, and is kept in the drain's state. */
@@ -53,12 +55,18 @@ export interface Pending {
 /** Nothing is known about the work. */
 export type NoVerdict = { kind: 'outage'; outage: Outage } | { kind: 'cancelled' };
 
-export type LandingOutcome = Landed | NeedsRepair | Pending | NoVerdict;
+/** `isCurrent` said no. */
+export interface Outdated {
+  kind: 'outdated';
+}
+
+export type LandingOutcome = Landed | NeedsRepair | Pending | Outdated | NoVerdict;
 
 export type TicketStatus =
   | Landed
   | NeedsRepair
   | Pending
+  | Outdated
   /** What it waited for is over, and the work is to be submitted again. */
   | { kind: 'cleared' }
   /** A person has turned the work down. */
@@ -69,9 +77,10 @@ export interface Lander {
   tip(): Promise<string>;
   /**
    * Runs set-up and gates on the tip, unless they are known to pass there, and says why nothing could land. The first
-   * line of the message gives the cause. `force` runs them whatever is known.
+   * line of the message gives the cause. `force` runs them whatever is known, and `skipGates` checks only that a
+   * commit can be made.
    */
-  checkTip(signal: AbortSignal, options?: { force?: boolean }): Promise<Outage | undefined>;
+  checkTip(signal: AbortSignal, options?: { force?: boolean; skipGates?: boolean }): Promise<Outage | undefined>;
   /** Gets ready for the first change, while its session is still at work. May reject. */
   prepare(signal: AbortSignal): Promise<void>;
   /** Never rejects. Aborting withdraws the change, unless it is landing at that moment. */

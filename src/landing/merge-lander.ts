@@ -1,23 +1,27 @@
-import { randomUUID } from 'node:crypto';
-import PQueue from 'p-queue';
 import * as z from 'zod';
 import type { Config } from '../config/schema.ts';
 import type { EventBody } from '../events/event.ts';
 import { fastForward, stillInTheWay } from '../git/fast-forward.ts';
-import { commitTree, findMarkers, isUnder, mergeWork } from '../git/merge.ts';
+import { commitTree, editTree } from '../git/merge.ts';
 import { type Repository, readLandingBranch } from '../git/repository.ts';
-import type { CommandOutcome, Executor, WorkspacePlace } from '../jobs/job.ts';
+import type { Executor, WorkspacePlace } from '../jobs/job.ts';
+import { AGENT_SETTINGS_PATHS } from '../runners/agent-files.ts';
 import type { Outage } from '../runners/session.ts';
-import { commitMessage } from './commit-message.ts';
-import type { Change, Lander, LandingOutcome, Ticket, TicketStatus } from './lander.ts';
-import { type Candidate, MergeQueue, type Refusal } from './merge-queue.ts';
+import { CommandRunner } from './command-runner.ts';
+import { type AcceptedWork, Committer } from './commit/committer.ts';
+import { EDIT_ROUNDS, Gates } from './gates/gates.ts';
+import type { Change, Lander, LandingOutcome, NeedsRepair, Ticket, TicketStatus } from './lander.ts';
+import { LandingMemory } from './memory.ts';
+import { MergeQueue, type QueueResult } from './queue/merge-queue.ts';
+import { brokenLanding, conflictWith, gateFailed, listOf, neverSettles } from './refusals.ts';
 
 export interface MergeLanderOptions {
   repo: Repository;
-  config: Pick<Config, 'verify' | 'sandbox'>;
+  config: Pick<Config, 'verify' | 'landing' | 'sandbox' | 'executor'>;
   /** `verify.commands`, with `auto` resolved. */
   gates: string[];
-  placeAt(this: void, commit: string): WorkspacePlace;
+  /** A workspace at `commit`, whose landing branch is at `base`. */
+  placeAt(this: void, commit: string, base?: string): WorkspacePlace;
   executor: Executor;
   /** Paths whose changes never land. */
   frozen: string[];
@@ -26,30 +30,40 @@ export interface MergeLanderOptions {
   folder: string;
 }
 
-const CLAUDE_CONFIG = ['.claude', '.mcp.json'];
-const Obstacle = z.object({ files: z.array(z.string()) });
+const TicketData = z
+  .object({ files: z.array(z.string()), lock: z.string().optional(), unfiltered: z.string().optional() })
+  .catch({ files: [] });
 
 /** Lands work on a branch of the user's own repository, through the merge queue. */
 export class MergeLander implements Lander {
   readonly #options: MergeLanderOptions;
-  readonly #gates: PQueue;
-  readonly #queue: MergeQueue<Change>;
-  readonly #trees = new Map<string, string>();
-  readonly #passed = new Set<string>();
+  readonly #runner: CommandRunner;
+  readonly #committer: Committer;
+  readonly #gates: Gates;
+  readonly #queue: MergeQueue<AcceptedWork>;
 
   constructor(options: MergeLanderOptions) {
-    const { concurrency } = options.config.verify;
+    const { repo, config, gates, placeAt, executor, frozen, emit, folder } = options;
+    const guarded = config.sandbox.enabled ? AGENT_SETTINGS_PATHS : [];
+    const shared = {
+      repo,
+      placeAt,
+      runner: new CommandRunner(executor, config.verify),
+      memory: new LandingMemory(folder),
+    };
+    const circumstances = { remote: config.executor.redis !== '', timeout: config.verify.timeout };
     this.#options = options;
-    this.#gates = new PQueue({ concurrency });
-    this.#queue = new MergeQueue<Change>(
+    this.#runner = shared.runner;
+    this.#committer = new Committer({ ...shared, settings: config.landing, frozen, guarded });
+    this.#gates = new Gates({ ...shared, commands: gates, barred: [...frozen, ...guarded], circumstances, emit });
+    this.#queue = new MergeQueue(
       {
         tip: () => this.tip(),
-        build: (change, onto) => this.#build(change, onto),
-        test: (commit, changes, signal) => this.#test(commit, changes, signal),
-        testTip: (tip, _since, signal) => this.#testTip(tip, signal),
-        advance: (from, to) => fastForward(options.repo, from, to),
+        build: (work, onto) => this.#committer.stack(work, onto),
+        test: (trial, signal) => this.#gates.test(trial, signal),
+        advance: (from, to) => fastForward(repo, from, to),
       },
-      concurrency,
+      config.verify.concurrency,
     );
   }
 
@@ -57,110 +71,77 @@ export class MergeLander implements Lander {
     return (await readLandingBranch(this.#options.repo)).commit;
   }
 
-  async checkTip(signal: AbortSignal, _options?: { force?: boolean }): Promise<Outage | undefined> {
-    return this.#testTip(await this.tip(), signal);
+  async checkTip(signal: AbortSignal, { force = false, skipGates = false } = {}): Promise<Outage | undefined> {
+    const tip = await this.tip();
+    const unsigned = await this.#committer.checkSigning(tip);
+    if (unsigned !== undefined || skipGates) return unsigned;
+    return (await this.#gates.checkTip(tip, force, signal)) ?? this.#committer.checkHooks(tip, force, signal);
   }
 
   async prepare(signal: AbortSignal): Promise<void> {
-    if (this.#options.gates.length === 0) return;
-    const tip = await this.tip();
-    await this.#gates.add(() => this.#run(tip, [], signal));
+    const { gates, placeAt } = this.#options;
+    if (gates.length > 0) await this.#runner.run(placeAt(await this.tip()), [], signal);
   }
 
-  async submit(change: Change, signal: AbortSignal): Promise<LandingOutcome> {
-    const result = await this.#queue.submit(change, signal);
-    switch (result.kind) {
-      case 'conflict':
-        return { kind: 'needs_repair', advice: '', reason: `The work conflicts with ${this.#options.repo.branch}.` };
-      case 'forbidden': {
-        const advice = `Only a person may change ${result.files.join(', ')} while sandbox.enabled is true. Undo that part.`;
-        return { kind: 'needs_repair', advice, reason: advice, needsPerson: true };
-      }
-      case 'failed':
-        return {
-          kind: 'needs_repair',
-          advice: `The gate \`${result.command}\` failed on a clean checkout of your work, and passes without it. A gate sees only committed files and what set-up installs. The end of its output:\n\n<gate_output>\n${result.output}\n</gate_output>`,
-          reason: `The gate \`${result.command}\` failed:\n${result.output}`,
-        };
-      case 'blocked': {
-        const { files, reason } = result;
-        return {
-          kind: 'pending',
-          ticket: { reason, waitsIn: 'this_run', holdsUpAll: files.length === 0, data: { files } },
-        };
-      }
-      default:
-        return result;
-    }
+  submit(change: Change, signal: AbortSignal): Promise<LandingOutcome> {
+    return this.#land(change, signal).catch(brokenLanding);
   }
 
   async lookUp(ticket: Ticket): Promise<TicketStatus> {
-    const files = Obstacle.safeParse(ticket.data).data?.files ?? [];
-    return (await stillInTheWay(this.#options.repo, files)) ? { kind: 'pending', ticket } : { kind: 'cleared' };
+    const { files, ...more } = TicketData.parse(ticket.data);
+    const blocked = await stillInTheWay(this.#options.repo, files, more);
+    return blocked ? { kind: 'pending', ticket } : { kind: 'cleared' };
   }
 
   remarks(): string[] {
-    return [];
+    return this.#gates.remarks();
   }
 
   close(): Promise<void> {
-    return this.#gates.onIdle();
+    return this.#runner.idle();
   }
 
-  async #build(change: Change, onto: string): Promise<Candidate | Refusal> {
-    const { repo, config, frozen } = this.#options;
-    const { tree, conflicts, changed } = await mergeWork(repo, change.work, onto, frozen);
-    if (conflicts.length > 0 || (await findMarkers(repo.root, tree, changed)).length > 0) return { kind: 'conflict' };
-    const files = config.sandbox.enabled ? changed.filter((path) => isUnder(path, CLAUDE_CONFIG)) : [];
-    if (files.length > 0) return { kind: 'forbidden', files };
-    const commit = changed.length === 0 ? onto : await commitTree(repo, tree, [onto], commitMessage(change));
-    this.#trees.set(commit, tree);
-    return { kind: 'candidate', commit, changed };
+  /** The gates' edits join the work, which then starts over: checks, hooks and gates all see what lands. */
+  async #land(change: Change, signal: AbortSignal): Promise<LandingOutcome> {
+    const { repo, emit } = this.#options;
+    let { work } = change;
+    let dropped: string[] | undefined;
+    for (let round = 0; ; round++) {
+      const accepted = await this.#committer.accept({ ...change, work }, await this.tip(), signal);
+      if (accepted.kind === 'failed') return this.#unlessTipFails(gateFailed(accepted), signal);
+      if (accepted.kind !== 'accepted') return accepted;
+      dropped ??= accepted.merged.dropped;
+      const result = await this.#queue.submit(accepted, signal);
+      if (result.kind === 'landed' && dropped.length > 0)
+        emit({
+          type: 'notice',
+          message: `${change.id} landed without its changes to ${listOf(dropped)}, which never land.`,
+        });
+      if (result.kind !== 'edited') return outcomeOf(result, repo.branch);
+      if (round === EDIT_ROUNDS) return this.#unlessTipFails(neverSettles(result.edits), signal);
+      const tree = await editTree(repo.root, result.commit, result.edits);
+      work = { head: await commitTree(repo, tree, [result.parent], "Take up the gates' edits\n"), base: result.parent };
+    }
   }
 
-  async #test(commit: string, changes: Change[], signal: AbortSignal): Promise<CommandOutcome> {
-    const tree = this.#trees.get(commit);
-    if (this.#options.gates.length === 0 || this.#passed.has(tree ?? '')) return { kind: 'passed' };
-    const outcome = await this.#runGates(commit, changes, signal);
-    if (outcome.kind === 'passed' && tree !== undefined) this.#passed.add(tree);
-    return outcome;
+  async #unlessTipFails(refusal: NeedsRepair, signal: AbortSignal): Promise<LandingOutcome> {
+    const outage = await this.#gates.checkTip(await this.tip(), true, signal);
+    return signal.aborted ? { kind: 'cancelled' } : outage ? { kind: 'outage', outage } : refusal;
   }
+}
 
-  async #testTip(tip: string, signal: AbortSignal): Promise<Outage | undefined> {
-    const outcome = await this.#runGates(tip, [], signal);
-    if (outcome.kind !== 'failed') return outcome.kind === 'outage' ? outcome.outage : undefined;
-    const what = outcome.stage === 'setup' ? 'set-up command' : 'gate';
-    const message = `The ${what} \`${outcome.command}\` already fails on the landing branch ${this.#options.repo.branch}, so no bead is charged. Mend it there.`;
-    return { cause: 'setup', message: `${message}\n${outcome.output}` };
-  }
-
-  #runGates(commit: string, changes: Change[], signal: AbortSignal): Promise<CommandOutcome> {
-    const { gates, emit } = this.#options;
-    return this.#gates.add(async () => {
-      if (signal.aborted) return { kind: 'cancelled' };
-      const startedAt = Date.now();
-      const outcome = await this.#run(commit, gates, signal);
-      if (outcome.kind !== 'passed' && outcome.kind !== 'failed') return outcome;
-      const ids = changes.map(({ id }) => id);
-      emit({
-        type: 'gate.end',
-        bead_id: ids.length === 1 ? ids[0] : undefined,
-        bead_ids: ids,
-        commit,
-        passed: outcome.kind === 'passed',
-        ...(outcome.kind === 'failed' && { command: outcome.command, output: outcome.output }),
-        duration_ms: Date.now() - startedAt,
-      });
-      return outcome;
-    });
-  }
-
-  async #run(commit: string, commands: string[], signal: AbortSignal): Promise<CommandOutcome> {
-    const { executor, config, placeAt } = this.#options;
-    const id = `gate-${randomUUID()}`;
-    const job = { id, place: placeAt(commit), commands, timeoutMs: config.verify.timeout };
-    const outcome = await executor.runCommands({ kind: 'command', ...job }, signal);
-    executor.forget(id);
-    return outcome;
+function outcomeOf(result: Exclude<QueueResult, { kind: 'edited' }>, branch: string): LandingOutcome {
+  switch (result.kind) {
+    case 'conflict':
+      return conflictWith(branch);
+    case 'failed':
+      return gateFailed(result);
+    case 'blocked': {
+      const { reason, files, lock, unfiltered } = result;
+      const data = { files, lock, unfiltered };
+      return { kind: 'pending', ticket: { reason, waitsIn: 'this_run', holdsUpAll: files.length === 0, data } };
+    }
+    default:
+      return result;
   }
 }

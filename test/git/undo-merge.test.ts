@@ -13,7 +13,7 @@ test('a merge that breaks off leaves the checkout as it was', async () => {
   project.git('config', 'filter.offline.smudge', 'false');
   project.git('config', 'filter.offline.required', 'true');
   const repo = { root: project.root, branch: 'main', identity: { name: '', email: '' } };
-  expect(await fastForward(repo, from, to)).toMatchObject({ kind: 'blocked', files: [] });
+  expect(await fastForward(repo, from, to)).toMatchObject({ kind: 'blocked', files: ['z.big'] });
   expect(project.git('status', '--porcelain')).toBe(' M mine.txt');
   project.write({ '.git/info/attributes': '' });
   expect(await fastForward(repo, from, to)).toEqual({ kind: 'done' });

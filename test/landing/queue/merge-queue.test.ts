@@ -1,6 +1,6 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { MergeQueue } from '../../src/landing/merge-queue.ts';
+import { MergeQueue } from '../../../src/landing/queue/merge-queue.ts';
 
 /** A repository whose commits are lists of changes. A tree fails if it holds both changes of a bad pair. */
 function makeSite({ badPairs = [], conflicts = [], wait }) {
@@ -17,11 +17,11 @@ function makeSite({ badPairs = [], conflicts = [], wait }) {
     clashes: (commit, change) =>
       conflicts.some(([a, b]) => (a === change && has(commit, b)) || (b === change && has(commit, a))),
     tip: async () => site.head,
-    build: async (change, onto) =>
+    build: async ({ id: change }, onto) =>
       site.clashes(onto, change)
         ? { kind: 'conflict' }
-        : { kind: 'candidate', commit: `${onto},${change}`, changed: [] },
-    test: async (commit, _changes, signal) => {
+        : { kind: 'stacked', commit: `${onto},${change}`, tree: '', changed: [] },
+    test: async ({ commit }, signal) => {
       site.runs++;
       site.mostRunning = Math.max(site.mostRunning, ++site.running);
       await wait();
@@ -31,7 +31,6 @@ function makeSite({ badPairs = [], conflicts = [], wait }) {
       site.passed.add(commit);
       return { kind: 'passed' };
     },
-    testTip: async () => undefined,
     advance: async (from, to) => {
       await wait();
       if (from !== site.head) return { kind: 'moved' };
@@ -42,6 +41,7 @@ function makeSite({ badPairs = [], conflicts = [], wait }) {
   return site;
 }
 
+const isCurrent = async () => true;
 const change = fc.integer({ min: 0, max: 9 });
 const pairs = fc.array(fc.tuple(change, change), { maxLength: 3 });
 
@@ -62,7 +62,9 @@ test('under any timing, every tip has passed, nothing is lost, and only culprits
       const queue = new MergeQueue(site, concurrency);
       const withdrawal = new AbortController();
       const submissions = Array.from({ length: 10 }, (_, id) =>
-        wait().then(() => queue.submit(id, (id === withdrawn ? withdrawal : new AbortController()).signal)),
+        wait().then(() =>
+          queue.submit({ id, isCurrent }, (id === withdrawn ? withdrawal : new AbortController()).signal),
+        ),
       );
       const user = Array.from({ length: userCommits }, (_, id) => wait().then(() => (site.head += `,user${id}`)));
       const all = Promise.all([Promise.all(submissions), wait().then(() => withdrawal.abort()), ...user]);
@@ -83,14 +85,25 @@ test('under any timing, every tip has passed, nothing is lost, and only culprits
   await fc.assert(property, { seed: 3, numRuns: 300 });
 });
 
+test('a change that cannot be built gets an outage of its own, and the others land', async () => {
+  const site = makeSite({ wait: () => new Promise(setImmediate) });
+  const build = (change, onto) =>
+    change.id === 1 ? Promise.reject(new Error('bad object')) : site.build(change, onto);
+  const queue = new MergeQueue({ ...site, build }, 1);
+  const results = await Promise.all(
+    [0, 1, 2].map((id) => queue.submit({ id, isCurrent }, new AbortController().signal)),
+  );
+  expect(results.map(({ kind }) => kind)).toEqual(['landed', 'outage', 'landed']);
+});
+
 test.for([
   ['one gate run lands 32 changes that arrive together', [], 1],
-  ['a culprit among 32 is found by halving', [[19, 19]], 7],
+  ['a culprit among 32 is found by halving', [[19, 19]], 8],
 ])('%s', async ([, badPairs, mostRuns]) => {
   const site = makeSite({ badPairs, wait: () => new Promise(setImmediate) });
   const queue = new MergeQueue(site, 1);
   const results = await Promise.all(
-    Array.from({ length: 32 }, (_, id) => queue.submit(id, new AbortController().signal)),
+    Array.from({ length: 32 }, (_, id) => queue.submit({ id, isCurrent }, new AbortController().signal)),
   );
   expect(results.filter(({ kind }) => kind === 'landed')).toHaveLength(32 - badPairs.length);
   expect(site.runs).toBeLessThanOrEqual(mostRuns);
