@@ -42,7 +42,8 @@ export function reviewHunt(
   // A new session is asked to leave out what it cannot find. In a repair, silence may be mere forgetting.
   const isWithdrawn = ({ title }: Claim): boolean =>
     (!isRepair && added.length === 0) || (answer.withdrawn?.includes(title) ?? false);
-  const gaps = [...before.gaps, ...answer.gaps, ...omitted.map(gapAt)];
+  const dropped = omitted.filter(({ title }) => !kept.some((claim) => claim.title === title));
+  const gaps = [...before.gaps, ...answer.gaps, ...dropped.map(gapAt)];
   const problems = added.flatMap(({ title, miscited }) =>
     miscited ? `${JSON.stringify(clip(title, 200))}: ${miscited}` : [],
   );
