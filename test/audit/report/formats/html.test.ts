@@ -13,6 +13,8 @@ import {
   makeReportWith,
 } from './sample-report.ts';
 
+const PHONE = { width: 390, height: 720 };
+
 test('a tree of 50,000 files adds less than 500 KB', () => {
   const size = (files: number) => renderHtml(makeReport({ coverage: makeCoverage(files) })).length;
   expect(size(50_000) - size(1)).toBeLessThan(500_000);
@@ -46,6 +48,19 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
   const textsOf = async (page: Page, selector: string) =>
     (await page.locator(selector).allInnerTexts()).map((text) => text.replace(/\s+/g, ' ').trim());
   const focusedRow = (page: Page) => page.evaluate(() => document.activeElement?.closest('.finding')?.id);
+  /** The pixels between an element and the lowest of the bars that stay at the top, give or take a border. */
+  const gapAbove = (page: Page, selector: string, bars = '#sections, #filters') =>
+    page.locator(selector).evaluate((target, bars) => {
+      const stuck = [...document.querySelectorAll(bars)].filter((bar) => getComputedStyle(bar).position === 'sticky');
+      const edge = Math.max(...stuck.map((bar) => bar.getBoundingClientRect().bottom));
+      const gap = target.getBoundingClientRect().top - edge;
+      return Math.abs(gap) < 2 ? 0 : gap;
+    }, bars);
+  /** Rows get their true height only in the frames after they come near the view. */
+  const settled = (page: Page) =>
+    page.evaluate(async () => {
+      for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
+    });
 
   test('shows the funnel, the status across runs, failed work and the cost', async () => {
     const page = await open();
@@ -61,7 +76,7 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
       expect.stringContaining('Mail template'),
     ]);
     expect(await page.innerText('#coverage')).toContain('Hunt refused by the provider: Deserialization');
-    expect(await textsOf(page, '.stages tr')).toContain('Hunt claude-sonnet-4-6 38 0 0 0 $6.12');
+    expect(await textsOf(page, '.stages tr')).toContain('Hunt claude-sonnet-4-6 $6.12 38 0 0 0');
   });
 
   test('an incomplete run is marked in the title, at the top, and wherever one scrolls', async () => {
@@ -99,6 +114,122 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
     await page.getByRole('button', { name: 'Expand all' }).click();
     expect(await shownIds(page)).toEqual(['f-3']);
     expect(await page.locator('[open]').getAttribute('id')).toBe('finding-f-3');
+  });
+
+  test.each([
+    [true, 'Complete audit: 5 findings, 2 unverified'],
+    [false, 'Incomplete audit: 5 findings so far, 2 unverified'],
+  ])(
+    'the first screen of a phone has the state, the share read and the worst finding (complete: %s)',
+    async (complete, state) => {
+      const page = await open({ ...makeReportWith('long words '.repeat(100)), complete }, { viewport: PHONE });
+      const worst = page.getByRole('link', { name: 'Worst finding' });
+      for (const part of [page.getByText(state), page.locator('header').getByText('58%'), worst]) {
+        const { y, height } = (await part.boundingBox())!;
+        expect(y + height).toBeLessThan(PHONE.height);
+      }
+      await worst.click();
+      expect(await page.locator('[open]').getAttribute('data-severity')).toBe('critical');
+      expect(await gapAbove(page, '[open]')).toBe(0);
+    },
+  );
+
+  test('an unverified finding that is worse than all confirmed ones is on the first screen too', async () => {
+    const { unverified } = makeFullReport();
+    const page = await open(makeReport({ findings: [makeFinding({ severity: 'low' })], unverified }));
+    expect(await textsOf(page, '.worst b')).toEqual([expect.stringContaining('Order search'), unverified[0].title]);
+  });
+
+  test("a folder means a finding's own, and a search covers what it and its variants say", async () => {
+    const page = await open();
+    const inOrders = ['f-1', 'f-6', 'f-7', 'f-8'];
+    for (const [query, ids] of [
+      ['src/orders/', inOrders],
+      ['Orders/', inOrders],
+      ['src/server.js', []],
+      ['hunter', []],
+      ['validation', []],
+      ['listOrders', ['f-1', 'f-2', 'f-3', 'f-4', 'f-5']],
+      ['f-9', ['f-1']],
+      ['b9719d911017c592', ['f-1']],
+      ['disproved', ['f-8']],
+    ] as const) {
+      await page.getByLabel('Search findings').fill(query);
+      expect([query, await shownIds(page)]).toEqual([query, ids]);
+    }
+    await page.getByRole('button', { name: 'Clear filters' }).click();
+    await page.getByRole('combobox').selectOption({ label: 'src/orders/ (4)' });
+    expect(await shownIds(page)).toEqual(inOrders);
+  });
+
+  test('the filter for new findings shows as many as the comparison counts', async () => {
+    const page = await open();
+    await page.getByLabel('New', { exact: true }).check();
+    expect(await page.innerText('#runs')).toContain(`${(await shownIds(page)).length} new`);
+  });
+
+  test.each([900, 390])(
+    'at %i pixels, a key puts the next finding at the top, from where the reader is',
+    async (width) => {
+      const page = await open(makeReport({ findings: makeFindings(100) }), { viewport: { width, height: 720 } });
+      const goesTo = async (key: string, id: string) => {
+        await page.keyboard.press(key);
+        await settled(page);
+        expect([await focusedRow(page), await gapAbove(page, `#finding-${id}`)]).toEqual([`finding-${id}`, 0]);
+      };
+      expect(await page.innerText('.keys')).toMatch(/j k next, previous/);
+      await page.getByRole('button', { name: 'Expand all' }).click();
+      await goesTo('j', 'f-1');
+      await goesTo('j', 'f-2');
+      await page.locator('#finding-f-80 .fix p').click();
+      await goesTo('j', 'f-81');
+      await page.locator('#finding-f-40 .fix').evaluate((fix) => fix.scrollIntoView());
+      await settled(page);
+      await goesTo('k', 'f-40');
+      await goesTo('k', 'f-39');
+      await page.getByLabel('Low').check();
+      await settled(page);
+      expect(await gapAbove(page, '.chip.low', '#sections')).toBeGreaterThanOrEqual(0);
+    },
+  );
+
+  test('the address follows the view, through a reload and Back', async () => {
+    const page = await open(makeFullReport(), { hash: '#finding-f-1' });
+    const hash = () => page.evaluate(() => location.hash);
+    await page.locator('#finding-f-3 summary').click();
+    expect(await hash()).toBe('#finding-f-3');
+    await page.getByLabel('High').check();
+    await page.getByLabel('Search findings').pressSequentially('the sort');
+    await page.getByRole('link', { name: 'Coverage', exact: true }).click();
+    await page.locator('#entries').getByRole('button', { name: 'src/' }).click();
+    expect(await hash()).toBe('#coverage?query=the+sort&severity=high&map=src');
+
+    await page.reload();
+    await page.waitForSelector('#map div');
+    expect(await page.innerText('#crumbs')).toBe('All files / src');
+    expect([await page.inputValue('[name=query]'), await shownIds(page)]).toEqual(['the sort', ['f-2', 'f-6', 'f-7']]);
+    await page.goBack();
+    expect(await page.innerText('#crumbs')).toBe('All files');
+    for (const _ of ['link', 'typing']) await page.goBack();
+    expect([await page.inputValue('[name=query]'), await page.getByLabel('High').isChecked()]).toEqual(['', true]);
+    await page.goBack();
+    expect([await focusedRow(page), (await shownIds(page)).length]).toEqual(['finding-f-3', 8]);
+    await page.keyboard.press('End');
+    await until(async () => (await hash()) === '');
+  });
+
+  test('a link to a finding or to the view can be copied, and one to a hidden finding clears the filters', async () => {
+    const permissions = ['clipboard-read', 'clipboard-write'];
+    const page = await open(makeFullReport(), { permissions, hash: '#finding-f-2?severity=high' });
+    const copied = async (within: string) => {
+      await page.locator(within).getByRole('button', { name: 'Copy link' }).click();
+      await page.locator(within).getByText('Copied').waitFor();
+      return page.evaluate(() => navigator.clipboard.readText());
+    };
+    expect(await copied('#finding-f-2')).toMatch(/^file:.*\.html#finding-f-2$/);
+    expect(await copied('#filters')).toMatch(/^file:.*\.html#finding-f-2\?severity=high$/);
+    await page.getByRole('link', { name: 'Worst finding' }).click();
+    expect([await focusedRow(page), (await shownIds(page)).length]).toEqual(['finding-f-1', 8]);
   });
 
   test('works by keyboard', async () => {
@@ -142,8 +273,36 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
     const coverage = makeCoverage(50_000);
     for (const file of coverage.files) file.path = file.path.replaceAll('/', '-');
     const page = await open(makeReport({ coverage }));
-    await page.getByText('49800 more; search to find one.').waitFor();
+    await page.getByText('200 of 50000.').waitFor();
     expect(await textsOf(page, '#map div')).toEqual(['50000 smaller']);
+  });
+
+  test('the list of files goes on to its end, and can be kept to those that nobody read', async () => {
+    const coverage = makeCoverage(3000);
+    const page = await open(makeReport({ coverage }));
+    const listed = () => page.locator('#entries .entry > :nth-child(2)').allTextContents();
+    const paths = (wanted: (file: (typeof coverage.files)[0]) => boolean) =>
+      coverage.files.filter(wanted).map(({ path }) => path);
+    await page.waitForSelector('#map div');
+    await page.getByLabel('Unread only').check();
+    await page.getByRole('button', { name: /^Show \d+ more/ }).click();
+    expect(await listed()).toEqual(paths(({ lines_read }) => lines_read === 0));
+    await page.getByLabel('Partly read').check();
+    for (const _ of [1, 2]) await page.getByRole('button', { name: /^Show \d+ more/ }).click();
+    expect(await listed()).toEqual(paths(({ lines, lines_read }) => lines_read < lines));
+  });
+
+  test('inside a folder, a file is found by its name, by its full path, and in another folder', async () => {
+    const page = await open(makeReport(), { hash: '#coverage?map=src/orders' });
+    await page.waitForSelector('#map div');
+    for (const [typed, found] of [
+      ['SEARCH', 'search.js'],
+      ['./src/orders/search.js:42-43', 'search.js'],
+      ['src/mail/cache.js', 'src/mail/cache.js'],
+    ]) {
+      await page.getByPlaceholder('Find a file').fill(typed);
+      expect(await textsOf(page, '#entries .entry > :nth-child(2)')).toEqual([found]);
+    }
   });
 
   test('hostile text in every field adds no element, and is shown as it is', async () => {
@@ -177,6 +336,8 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
       background: getComputedStyle(document.body).backgroundColor,
     }));
     expect(width).toBe(320);
+    const total = (await page.locator('.stages tfoot td').first().boundingBox())!;
+    expect(total.x + total.width).toBeLessThan(300);
     expect(Number(/\d+/.exec(background)) > 128).toBe(colorScheme === 'light');
   });
 

@@ -3,6 +3,7 @@ import type { AuditReport } from '../../report.ts';
 import { showName } from '../../../../support/foreign-text.ts';
 import { coverageSentence, EXPLANATIONS, failureLabel, firstOf, LEFT_OUT } from '../wording.ts';
 import { type Content, html, inline, type Markup, name } from '../../../../html/markup.ts';
+import { chip, chipGroup } from './filters.ts';
 import { listCard } from './overview.ts';
 
 /** One file, as the page's script gets it. */
@@ -47,17 +48,18 @@ function map(report: AuditReport): Markup {
   );
   return html`
     <noscript><p class="empty">The map needs JavaScript. The JSON report lists every file.</p></noscript>
-    <div id="explorer" class="card" data-files="${gzipSync(JSON.stringify(rows)).toString('base64')}" hidden>
+    <form id="explorer" class="card" autocomplete="off" data-files="${gzipSync(JSON.stringify(rows)).toString('base64')}" hidden>
       <div class="explorer-head">
-        <nav id="crumbs" aria-label="Folder"></nav>
+        <nav id="crumbs" aria-label="Path"></nav><input type="hidden" name="map">
         <p class="legend" aria-hidden="true"><span><i class="read-0"></i>Unread</span>
           <span><i class="read-1"></i><i class="read-2"></i><i class="read-3"></i>Partly read</span>
           <span><i class="read-4"></i>Read</span><span><i class="flagged"></i>Has findings</span></p>
       </div>
       <div id="map" aria-hidden="true"></div>
       <div class="entries">
-        <input type="search" id="path-query" aria-label="Find a file in this folder" placeholder="Find a file" autocomplete="off">
+        <input type="search" name="file" aria-label="Find a file" placeholder="Find a file">
+        ${chipGroup('Files to list', [chip('read', 'unread', 'Unread only'), chip('read', 'partly', 'Partly read')])}
         <ul id="entries" class="scroll" tabindex="0" aria-label="Files and folders"></ul>
       </div>
-    </div>`;
+    </form>`;
 }

@@ -1,12 +1,16 @@
-import { type AuditReport, type ReportedFinding, SEVERITIES, type Severity, type Variant } from '../../report.ts';
+import { type AuditReport, type ReportedFinding, type Variant } from '../../report.ts';
+import { showName } from '../../../../support/foreign-text.ts';
 import { cweLabel } from '../cwe.ts';
 import { CAUSES, capitalize, EXPLANATIONS, headline, place, type SetAside, unlessReason } from '../wording.ts';
 import { citedCode } from './code.ts';
+import { filterBar } from './filters.ts';
+import { severityBadge } from './severity.ts';
 import { type Content, html, inline, type Markup, name, prose } from '../../../../html/markup.ts';
 
 /** The three lists under one set of filters. All of it is in the page, and the script only hides rows. */
 export function findingLists(report: AuditReport): Markup {
   const { findings, unverified, dismissed } = report;
+  const all = [...findings, ...unverified, ...dismissed];
   const compared = report.comparison !== null;
   const list = (id: string, explanation: string, items: (ReportedFinding | SetAside)[]): Markup => html`
     <section id="${id}" class="list">
@@ -17,40 +21,31 @@ export function findingLists(report: AuditReport): Markup {
     </section>`;
   const none = html`<section id="findings"><h2>Findings</h2><p class="empty">${headline(report)}.</p></section>`;
   return html`
-    <div>
-      ${filters([...findings, ...unverified, ...dismissed], compared)}
+    <div id="results">
+      ${all.length > 0 && filterBar(all, compared)}
       ${findings.length > 0 ? list('findings', 'Confirmed, and reachable from outside input.', findings) : none}
       ${unverified.length > 0 && list('unverified', EXPLANATIONS.unverified, unverified)}
       ${dismissed.length > 0 && list('dismissed', EXPLANATIONS.dismissed, dismissed)}
     </div>`;
 }
 
-export function findingLine(finding: Omit<Variant, 'finding_id'>, remark?: string): Markup {
+export function findingLine(finding: Omit<Variant, 'finding_id'>, remark: Content): Markup {
   return html`
     <li>${severityBadge(finding.severity)}
-      <div>${inline(finding.title)} ${name(place(finding))}${remark && html`<p class="remark">${inline(remark)}</p>`}</div>
+      <div>${inline(finding.title)} ${name(place(finding))}<p class="remark">${remark}</p></div>
     </li>`;
 }
 
-/** Hidden until the script that works it has run. */
-function filters(all: Variant[], compared: boolean): Content {
-  const chips = (field: string, values: readonly string[]): Markup => html`
-    <div class="chips" role="group" aria-label="${capitalize(field)}">${values.map(
-      (value) =>
-        html`<label class="chip ${value}"><input type="checkbox" name="${field}" value="${value}">${capitalize(value)}</label>`,
-    )}</div>`;
-  const present = SEVERITIES.filter((severity) => all.some((finding) => finding.severity === severity));
-  return (
-    all.length > 0 &&
-    html`
-    <form id="filters" role="search" autocomplete="off" hidden>
-      <input type="search" name="query" aria-label="Search findings" aria-keyshortcuts="/" placeholder="Search text, code and paths  ( / )">
-      ${chips('severity', present)}
-      ${compared && chips('status', ['new', 'persisting'])}
-      <button type="button" id="expand">Expand all</button>
-      <p id="filtered" role="status"></p>
-    </form>`
-  );
+export function linkTo(finding: Variant): string {
+  return `#${encodeURIComponent(idOf(finding))}`;
+}
+
+function idOf({ finding_id }: Variant): string {
+  return `finding-${finding_id}`;
+}
+
+function variantLine(variant: Variant): Markup {
+  return findingLine(variant, html`${variant.finding_id} · ${name(variant.fingerprint)}`);
 }
 
 function row(finding: ReportedFinding | SetAside, compared: boolean, open: boolean): Markup {
@@ -60,9 +55,10 @@ function row(finding: ReportedFinding | SetAside, compared: boolean, open: boole
   const steps = trace?.call_chain.map(
     (step) => html`<li><b>${step.function}</b> ${name(`${step.file}:${step.line}`)}</li>`,
   );
-  const id = `finding-${finding_id}`;
+  // New and persisting are counts of reported findings, and their filters agree with those.
   return html`
-    <details class="finding" id="${id}" data-severity="${severity}" data-status="${status}"${open && html` open`}>
+    <details class="finding" id="${idOf(finding)}" data-severity="${severity}" data-status="${!setAside && status}"
+      data-file="${showName(finding.file)}"${open && html` open`}>
       <summary>${severityBadge(severity)}
         <span class="title">${inline(finding.title)}</span>
         <span class="where">${name(place(finding))} <span>${cweLabel(finding.cwe)}</span></span>
@@ -88,12 +84,13 @@ function row(finding: ReportedFinding | SetAside, compared: boolean, open: boole
             'Also reported as',
             'variants',
             finding.root_cause,
-            html`<ul class="lines">${variants.map((variant) => findingLine(variant))}</ul>`,
+            html`<ul class="lines">${variants.map(variantLine)}</ul>`,
           )
         }
-        <p class="ids"><a href="#${encodeURIComponent(id)}">${finding_id}</a>
+        <p class="ids"><a href="${linkTo(finding)}">${finding_id}</a>
           <span>Fingerprint ${name(finding.fingerprint)}</span>
-          <span>Hunter's confidence ${Math.round(finding.confidence * 100)}%</span></p>
+          <span>Hunter's confidence ${Math.round(finding.confidence * 100)}%</span>
+          <button type="button" class="link copy">Copy link</button></p>
       </div>
     </details>`;
 }
@@ -101,8 +98,4 @@ function row(finding: ReportedFinding | SetAside, compared: boolean, open: boole
 /** Nothing if there is nothing to say. */
 function part(heading: string, kind: string, text: string | null | undefined, more?: Markup): Content {
   return (text || more) && html`<div class="${kind}"><h3>${heading}</h3>${prose(text ?? '')}${more}</div>`;
-}
-
-function severityBadge(severity: Severity): Markup {
-  return html`<span class="severity ${severity}">${severity === 'informational' ? 'Info' : capitalize(severity)}</span>`;
 }

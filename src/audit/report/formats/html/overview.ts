@@ -1,42 +1,15 @@
-import { formatUsd } from '../../../../support/text.ts';
-import { type AuditReport, type Comparison, type EarlierFinding, SEVERITIES } from '../../report.ts';
-import {
-  capitalize,
-  comparedWith,
-  comparisonCounts,
-  coverageSentence,
-  EXPLANATIONS,
-  funnelSteps,
-  headline,
-} from '../wording.ts';
+import type { AuditReport, Comparison, EarlierFinding } from '../../report.ts';
+import { comparedWith, comparisonCounts, EXPLANATIONS } from '../wording.ts';
 import { findingLine } from './findings.ts';
-import { bar, type Content, html, inline, type Markup, name, prose } from '../../../../html/markup.ts';
+import { type Content, html, inline, type Markup, name, prose } from '../../../../html/markup.ts';
 
+/** What a reader should know before the findings. */
 export function overview(report: AuditReport): Markup {
-  const { summary, comparison, funnel } = report;
-  const tiles = SEVERITIES.map((severity) => {
-    const count = summary.by_severity[severity];
-    return html`<div class="${count > 0 ? severity : 'none'}"><dt>${capitalize(severity)}</dt><dd>${count}</dd></div>`;
-  });
-  const steps = funnelSteps(report).map(
-    ({ label, count }) =>
-      html`<tr><th scope="row">${label}</th><td>${bar(count, funnel.raw)}</td><td>${count}</td></tr>`,
-  );
+  const { complete, notices, summary } = report;
   return html`
-    <section id="overview" aria-label="Overview">
-      ${!report.complete && incompleteWarning(report)}
-      ${report.notices.map((notice) => html`<p class="notice">${inline(notice.text)}</p>`)}
-      <div class="cards">
-        <div class="card">
-          <h2>${report.complete ? headline(report) : 'Confirmed so far'}</h2>
-          <dl class="tiles">${tiles}</dl>
-          ${comparison && html`<p class="lead">Across runs: ${comparisonCounts(comparison)}.</p>`}
-          <p class="lead">${coverageSentence(report)}</p>
-        </div>
-        <div class="card"><h2>From claim to finding</h2><table class="funnel">${steps}</table></div>
-      </div>
-      ${summary.text && html`<div class="card summary"><h2>Summary</h2>${prose(summary.text)}</div>`}
-    </section>`;
+    ${!complete && incompleteWarning(report)}
+    ${notices.map((notice) => html`<p class="notice">${inline(notice.text)}</p>`)}
+    ${summary.text && html`<section><h2>Summary</h2><div class="summary">${prose(summary.text)}</div></section>`}`;
 }
 
 export function acrossRuns(comparison: Comparison): Markup {
@@ -45,7 +18,7 @@ export function acrossRuns(comparison: Comparison): Markup {
     listCard(
       heading,
       explanation,
-      findings.map((finding) => findingLine(finding, finding.reason)),
+      findings.map((finding) => findingLine(finding, inline(finding.reason))),
     );
   return html`
     <section id="runs">
@@ -55,28 +28,6 @@ export function acrossRuns(comparison: Comparison): Markup {
         ${list('Resolved', EXPLANATIONS.resolved, comparison.resolved)}
         ${list('Unknown', EXPLANATIONS.unknown, comparison.unknown)}
       </div>
-    </section>`;
-}
-
-export function costByStage({ stages, cost_usd }: AuditReport): Markup {
-  const most = Math.max(...stages.map((stage) => stage.cost_usd));
-  const count = (value: number, alarming = false): Markup =>
-    html`<td class="${value === 0 ? 'zero' : alarming && 'alarm'}">${value}</td>`;
-  const rows = stages.map(
-    (stage) => html`
-      <tr><th scope="row">${capitalize(stage.stage)}</th><td class="text">${name(stage.model)}</td>
-        ${count(stage.done)}${count(stage.reused)}${count(stage.failed, true)}${count(stage.pending, true)}
-        <td>${formatUsd(stage.cost_usd)}</td><td class="share">${bar(stage.cost_usd, most)}</td></tr>`,
-  );
-  const head = ['Done', 'Reused', 'Failed', 'Pending', 'Cost'].map((label) => html`<th scope="col">${label}</th>`);
-  return html`
-    <section id="cost">
-      <h2>Cost by stage</h2>
-      <div class="card scroll" tabindex="0" role="group" aria-label="Cost by stage"><table class="stages">
-        <thead><tr><th scope="col">Stage</th><th scope="col" class="text">Model</th>${head}<td class="share"></td></tr></thead>
-        <tbody>${rows}</tbody>
-        <tfoot><tr><th scope="row" colspan="6">Total</th><td>${formatUsd(cost_usd)}</td><td class="share"></td></tr></tfoot>
-      </table></div>
     </section>`;
 }
 
@@ -95,8 +46,7 @@ export function listCard(heading: string, explanation: string, items: Markup[], 
 function incompleteWarning(report: AuditReport): Markup {
   return html`
     <div class="incomplete" role="alert">
-      <h2>${headline(report)}</h2>
-      <p>${EXPLANATIONS.incomplete}</p>
+      <p><b>${EXPLANATIONS.incomplete}</b></p>
       <ul>${report.incomplete_reasons.map((reason) => html`<li>${inline(reason)}</li>`)}</ul>
     </div>`;
 }

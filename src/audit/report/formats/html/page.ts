@@ -1,31 +1,35 @@
 import { renderPage } from '../../../../html/page.ts';
 import type { AuditReport } from '../../report.ts';
-import { EXPLANATIONS, headline, projectName, runFacts } from '../wording.ts';
+import { EXPLANATIONS, headline, projectName } from '../wording.ts';
+import { workAndCost } from './cost.ts';
 import { coverage } from './coverage.ts';
 import { findingLists } from './findings.ts';
-import { html, type Markup, name } from '../../../../html/markup.ts';
-import { acrossRuns, costByStage, overview } from './overview.ts';
+import { header } from './header.ts';
+import { html, type Markup } from '../../../../html/markup.ts';
+import { acrossRuns, overview } from './overview.ts';
 
-const STYLES = ['overview.css', 'findings.css', 'coverage.css', 'print.css'];
-const SCRIPTS = ['dom.js', 'filters.js', 'tree.js', 'treemap.js', 'explorer.js'];
+const STYLES = ['overview.css', 'filters.css', 'findings.css', 'coverage.css', 'print.css'];
+const SCRIPTS = [
+  'dom.js',
+  'address.js',
+  'filters.js',
+  'navigation.js',
+  'tree.js',
+  'treemap.js',
+  'file-list.js',
+  'explorer.js',
+];
 
 export function renderHtml(report: AuditReport): string {
-  const facts = runFacts(report).map(
-    (fact) => html`<div><dt>${fact.label}</dt><dd>${fact.name && name(fact.name)} ${fact.text}</dd></div>`,
-  );
   const body = html`
-      <header>
-        <p class="eyebrow">Security audit</p>
-        <h1>${projectName(report)}</h1>
-        <dl class="facts">${facts}</dl>
-      </header>
+    ${header(report)}
       ${navigation(report)}
       <main>
         ${overview(report)}
         ${findingLists(report)}
-        ${report.comparison && acrossRuns(report.comparison)}
+        <div id="rest">${report.comparison && acrossRuns(report.comparison)}
         ${coverage(report)}
-        ${costByStage(report)}
+        ${workAndCost(report)}</div>
       </main>
       <footer>${EXPLANATIONS.limits} Made by atari ${report.tool_version}.</footer>`;
   const title = `${headline(report)} · ${projectName(report)}`;

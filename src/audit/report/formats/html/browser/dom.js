@@ -28,10 +28,21 @@ export function element(tag, className, ...children) {
 }
 
 /**
+ * @param {string} label
+ * @param {() => void} onClick
+ * @returns {HTMLElement}
+ */
+export function linkButton(label, onClick) {
+  const button = Object.assign(element('button', 'link', label), { type: 'button' });
+  button.addEventListener('click', onClick);
+  return button;
+}
+
+/**
  * What a search box asks for: every one of these words, in any letter case.
- * @param {HTMLInputElement} input
+ * @param {string} text
  * @returns {string[]}
  */
-export function wordsOf(input) {
-  return input.value.toLowerCase().split(/\s+/).filter(Boolean);
+export function wordsOf(text) {
+  return text.toLowerCase().split(/\s+/).filter(Boolean);
 }

@@ -1,67 +1,54 @@
-// The coverage map, and the list beside it that gives the same facts to a keyboard or a screen reader.
-import { element, find, wordsOf } from './dom.js';
-import { lump, readLevel, unpackTree } from './tree.js';
+// The coverage map.
+import { followForm, formChanged } from './address.js';
+import { element, find, linkButton } from './dom.js';
+import { listFiles } from './file-list.js';
+import { childrenOf, describe, folderAt, lump, readLevel, unpackTree } from './tree.js';
 import { divide } from './treemap.js';
 
-/** @import { Entry } from './tree.js' */
+/** @import { Entry, Open } from './tree.js' */
 /** @import { Box } from './treemap.js' */
-/** @typedef {(folder: Entry) => void} Open */
 
 /** In pixels. The least area bounds the number of tiles, whatever the size of the tree. */
 const MIN_TILE_AREA = 140;
 const LABEL_HEIGHT = 18;
-const MAX_LISTED = 200;
 
-const explorerCard = document.getElementById('explorer');
-if (explorerCard !== null) await startExplorer(explorerCard);
+const explorerForm = document.getElementById('explorer');
+if (explorerForm instanceof HTMLFormElement) await startExplorer(explorerForm);
 
-/** @param {HTMLElement} card */
-async function startExplorer(card) {
-  const { root, files } = await unpackTree(card.dataset.files ?? '');
-  const map = find(card, '#map', HTMLElement);
-  const list = find(card, '#entries', HTMLElement);
-  const search = find(card, '#path-query', HTMLInputElement);
-  let current = root;
+/** @param {HTMLFormElement} form */
+async function startExplorer(form) {
+  // At once, so that what follows it does not move after the page has gone to its place.
+  form.hidden = false;
+  const { root, files } = await unpackTree(form.dataset.files ?? '');
+  const map = find(form, '#map', HTMLElement);
+  const list = find(form, '#entries', HTMLElement);
+  const search = find(form, '[name=file]', HTMLInputElement);
+  const path = find(form, '[name=map]', HTMLInputElement);
+  /** @type {Entry | undefined} */
+  let drawn;
 
   const drawMap = () => {
     const size = { x: 0, y: 0, width: map.clientWidth, height: map.clientHeight };
-    map.replaceChildren(...tilesOf(current, size, size, open));
-  };
-  const drawList = () => {
-    const words = wordsOf(search);
-    const prefix = current === root ? '' : `${current.path}/`;
-    const matches = (/** @type {Entry} */ { path }) =>
-      path.startsWith(prefix) && words.every((word) => path.slice(prefix.length).toLowerCase().includes(word));
-    const entries = words.length > 0 ? files.filter(matches) : childrenOf(current);
-    const rows = entries.slice(0, MAX_LISTED).map((entry) => rowOf(entry, entry.path.slice(prefix.length), open));
-    if (entries.length > MAX_LISTED)
-      rows.push(element('li', 'remark', `${entries.length - MAX_LISTED} more; search to find one.`));
-    list.replaceChildren(...(rows.length > 0 ? rows : [element('li', 'remark', 'No file matches.')]));
-    list.scrollTop = 0;
+    map.replaceChildren(...tilesOf(drawn ?? root, size, size, open));
   };
   /** @type {Open} */
   const open = (folder) => {
+    if (folder === drawn) return;
     // The button that was pressed is about to go, and the focus must not fall back to the top of the page.
-    if (card.contains(document.activeElement)) list.focus({ preventScroll: true });
-    current = folder;
+    if (form.contains(document.activeElement)) list.focus({ preventScroll: true });
+    path.value = folder.path;
     search.value = '';
-    find(card, '#crumbs', HTMLElement).replaceChildren(...crumbsOf(folder.parent, open), element('b', '', folder.name));
-    drawMap();
-    drawList();
+    formChanged(form);
   };
-
-  card.hidden = false;
-  open(root);
-  search.addEventListener('input', drawList);
+  followForm(form, 'coverage', () => {
+    const folder = folderAt(root, path.value);
+    listFiles(list, files, { folder, text: search.value, read: new FormData(form).getAll('read') }, open);
+    if (folder === drawn) return;
+    drawn = folder;
+    find(form, '#crumbs', HTMLElement).replaceChildren(...crumbsOf(folder.parent, open), element('b', '', folder.name));
+    drawMap();
+  });
   new ResizeObserver(drawMap).observe(map);
-}
-
-/**
- * @param {Entry} folder
- * @returns {Entry[]} Heaviest first.
- */
-function childrenOf(folder) {
-  return [...(folder.children?.values() ?? [])].sort((a, b) => b.weight - a.weight);
 }
 
 /**
@@ -96,47 +83,10 @@ function tilesOf(folder, box, whole, open) {
 }
 
 /**
- * @param {Entry} entry
- * @param {string} label
- * @param {Open} open
- * @returns {HTMLElement}
- */
-function rowOf(entry, label, open) {
-  const swatch = element('i', `read-${readLevel(entry)}${entry.findings > 0 ? ' flagged' : ''}`);
-  const title = entry.children ? folderButton(entry, `${label}/`, open) : element('span', '', label);
-  return element('li', '', swatch, title, element('span', 'remark', describe(entry)));
-}
-
-/**
  * @param {Entry | undefined} folder
  * @param {Open} open
  * @returns {(HTMLElement | string)[]}
  */
 function crumbsOf(folder, open) {
-  return folder ? [...crumbsOf(folder.parent, open), folderButton(folder, folder.name, open), ' / '] : [];
-}
-
-/**
- * @param {Entry} folder
- * @param {string} label
- * @param {Open} open
- * @returns {HTMLElement}
- */
-function folderButton(folder, label, open) {
-  const button = element('button', 'link', label);
-  button.addEventListener('click', () => open(folder));
-  return button;
-}
-
-/**
- * @param {Entry} entry
- * @returns {string}
- */
-function describe({ children, files, filesRead, lines, linesRead, findings }) {
-  const count = (/** @type {number} */ n, /** @type {string} */ noun) => `${n} ${noun}${n === 1 ? '' : 's'}`;
-  const read =
-    children || files > 1
-      ? `${filesRead} of ${count(files, 'file')} opened`
-      : `${linesRead} of ${count(lines, 'line')} read`;
-  return findings === 0 ? read : `${read}, ${count(findings, 'finding')}`;
+  return folder ? [...crumbsOf(folder.parent, open), linkButton(folder.name, () => open(folder)), ' / '] : [];
 }

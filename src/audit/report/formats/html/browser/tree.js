@@ -8,14 +8,15 @@
  * @property {Entry} [parent]
  * @property {Map<string, Entry>} [children]
  * @property {number} files
- * @property {number} filesRead
  * @property {number} lines
  * @property {number} linesRead
  * @property {number} findings
  * @property {number} weight Its share of the map.
  */
 
-const TOTALS = /** @type {const} */ (['files', 'filesRead', 'lines', 'linesRead', 'findings', 'weight']);
+/** @typedef {(folder: Entry) => void} Open */
+
+const TOTALS = /** @type {const} */ (['files', 'lines', 'linesRead', 'findings', 'weight']);
 
 /**
  * @param {string} packed Rows as JSON, gzipped, in base64.
@@ -30,18 +31,42 @@ export async function unpackTree(packed) {
   const root = emptyEntry('All files');
   const files = rows.map(([path, lines, linesRead, findings]) => {
     // By the square root, so that one generated file does not crowd out the source.
-    const totals = {
-      files: 1,
-      filesRead: linesRead > 0 ? 1 : 0,
-      lines,
-      linesRead,
-      findings,
-      weight: (lines + 1) ** 0.5,
-    };
+    const totals = { files: 1, lines, linesRead, findings, weight: (lines + 1) ** 0.5 };
     return Object.assign(path.split('/').reduce(childOf, root), totals);
   });
   joinChains(addUp(root));
   return { root, files };
+}
+
+/**
+ * @param {Entry} folder
+ * @returns {Entry[]} Heaviest first.
+ */
+export function childrenOf(folder) {
+  return [...(folder.children?.values() ?? [])].sort((a, b) => b.weight - a.weight);
+}
+
+/**
+ * @param {Entry} top
+ * @param {string} path
+ * @returns {Entry} The folder of this path, or the nearest one above it.
+ */
+export function folderAt(top, path) {
+  const next = top.children?.values().find((child) => child.children && `${path}/`.startsWith(`${child.path}/`));
+  return next ? folderAt(next, path) : top;
+}
+
+/**
+ * @param {Entry} entry
+ * @returns {string}
+ */
+export function describe({ children, files, lines, linesRead, findings }) {
+  const count = (/** @type {number} */ n, /** @type {string} */ noun) => `${n} ${noun}${n === 1 ? '' : 's'}`;
+  const read =
+    children || files > 1
+      ? `${count(files, 'file')}, ${lines === 0 ? 100 : Math.floor((linesRead * 100) / lines)}% read`
+      : `${linesRead} of ${count(lines, 'line')} read`;
+  return findings === 0 ? read : `${read}, ${count(findings, 'finding')}`;
 }
 
 /**
@@ -71,7 +96,7 @@ export function readLevel({ lines, linesRead }) {
  */
 function emptyEntry(name, parent) {
   const path = parent === undefined ? '' : `${parent.path}${parent.parent ? '/' : ''}${name}`;
-  return { name, path, parent, files: 0, filesRead: 0, lines: 0, linesRead: 0, findings: 0, weight: 0 };
+  return { name, path, parent, files: 0, lines: 0, linesRead: 0, findings: 0, weight: 0 };
 }
 
 /**
