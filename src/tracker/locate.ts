@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import { gitFolderOf } from '../config/project-root.ts';
 import { UsageError } from '../support/errors.ts';
 import { readUserFile } from '../support/files.ts';
 import type { Environment } from '../support/process.ts';
@@ -16,7 +17,7 @@ const MAX_REDIRECTS = 10;
 
 /** The `.beads` folder of a project, which need not exist yet. */
 export function findBeadsFolder(root: string, env: Environment): string {
-  let folder = resolve(root, env.BEADS_DIR || '.beads');
+  let folder = resolve(root, env.BEADS_DIR || sharedDatabaseFolder(root) || '.beads');
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
     throw new UsageError(`${folder} must be a folder that holds ${TRACKER_FILE}, but it is a file.`);
   }
@@ -31,6 +32,16 @@ export function findBeadsFolder(root: string, env: Environment): string {
     }
   }
   throw new UsageError(`${join(folder, 'redirect')} leads round in a circle. Point it to a real .beads folder.`);
+}
+
+/** In a linked worktree that has no database of its own, bd uses the one in the main checkout. br does not. */
+function sharedDatabaseFolder(root: string): string | undefined {
+  const gitFolder = gitFolderOf(root);
+  const common = gitFolder && readUserFile(join(gitFolder, 'commondir'), 'git file')?.trim();
+  const hasOwn = ['redirect', 'dolt', 'embeddeddolt'].some((name) => existsSync(join(root, '.beads', name)));
+  if (!gitFolder || !common || hasOwn) return undefined;
+  const shared = resolve(gitFolder, common, '../.beads');
+  return findDatabase(shared)?.programs[0] === 'bd' ? shared : undefined;
 }
 
 export function findDatabase(folder: string): BeadsDatabase | undefined {

@@ -1,7 +1,8 @@
 // What other versions of bd are reported to print, played by a shell script.
-import { chmodSync } from 'node:fs';
+import { chmodSync, existsSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { makeProject } from '../support/fixtures.ts';
+import { until } from '../support/project.ts';
 import { trackerOf } from '../support/trackers.ts';
 
 const ROW = '{"id":"x-1","title":"One","status":"open","priority":1,"comment_count":1}';
@@ -30,4 +31,16 @@ test.each([
   [`*) echo '{"error":"server is down"}';;`, 'printed something unexpected'],
 ])('an error is never taken for an empty backlog (%#)', async (cases, message) => {
   await expect((await open(cases)).read()).rejects.toThrow(message);
+});
+
+test('renews the lease on a bead that is ours, and on no other', async () => {
+  const row = (id, assignee) =>
+    JSON.stringify({ id, title: id, status: 'in_progress', assignee, lease_expires_at: new Date().toISOString() });
+  const tracker = await open(`heartbeat*) echo "$*" >>.beads/beats; echo '{}';;
+    *) echo '[${row('x-2', 'someone')},${row('x-1', 'atari')}]';;`);
+  await tracker.read();
+  const file = `${tracker.folder}/beats`;
+  const beats = () => (existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n') : []);
+  await until(() => beats().length >= 2);
+  expect(new Set(beats())).toEqual(new Set(['heartbeat --json --actor=atari -- x-1']));
 });

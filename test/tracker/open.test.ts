@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { UsageError } from '../../src/support/errors.ts';
+import { findBeadsFolder } from '../../src/tracker/locate.ts';
 import { makeProject } from '../support/fixtures.ts';
 import { trackerOf } from '../support/trackers.ts';
 
@@ -38,4 +39,13 @@ test.each([
   await expect(opening).rejects.toThrow(UsageError);
   await expect(opening).rejects.toThrow(message);
   expect(project.has('.beads/issues.jsonl')).toBe('.beads/issues.jsonl' in files);
+});
+
+test("a linked worktree shares the main checkout's bd database, and no other tracker", async () => {
+  const project = makeProject({ files: { '.beads/issues.jsonl': LINE } });
+  const linked = `${project.top}/linked`;
+  project.git('worktree', 'add', '-q', linked);
+  expect(findBeadsFolder(linked, {})).toBe(`${linked}/.beads`);
+  project.write({ '.beads/embeddeddolt/data': '' });
+  expect(findBeadsFolder(linked, {})).toBe(project.path('.beads'));
 });

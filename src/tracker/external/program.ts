@@ -39,16 +39,18 @@ const PASSING = /\b(locked|busy|deadlock|timeout|timed out)\b|"retryable":\s*tru
 export class TrackerProgram {
   readonly name: ProgramSettings['name'];
   readonly folder: string;
+  readonly actor: string;
   readonly #settings: ProgramSettings;
 
   constructor(settings: ProgramSettings) {
     this.name = settings.name;
     this.folder = settings.folder;
+    this.actor = settings.actor;
     this.#settings = settings;
   }
 
   /** Gives what it printed. No two calls overlap, across atari's processes too, as both programs lose writes then. */
-  async run({ command, flags = [], operands = [], actor = this.#settings.actor }: ProgramCall): Promise<string> {
+  async run({ command, flags = [], operands = [], actor = this.actor }: ProgramCall): Promise<string> {
     const { name, path, root, folder, timeoutMs } = this.#settings;
     const args = [...command.split(' '), '--json', `--actor=${actor}`, ...flags];
     if (operands.length > 0) args.push('--', ...operands);

@@ -7,6 +7,7 @@ import { type FileSnapshot, takeSnapshot } from '../builtin/snapshot.ts';
 import { TRACKER_FILE } from '../locate.ts';
 import { type RecordFields, toBead, toDetail } from '../record.ts';
 import { type Backlog, type Bead, type BeadDetail, isFinished } from '../tracker.ts';
+import { LeaseKeeper } from './leases.ts';
 import { NotJsonError, type TrackerProgram, RefusedCallError, withRetries } from './program.ts';
 
 /** Well within the smallest limit on a command line. */
@@ -16,12 +17,14 @@ const NOT_FOUND = /issue not found|no issues? found|ambiguous/i;
 /** Reads br or bd: `list` and `ready`, and one `show` for all the beads whose rows lack their labels or edges. */
 export class BacklogReader {
   readonly #program: TrackerProgram;
+  readonly #leases: LeaseKeeper;
   #listFlags = ['--all', '--limit=0'];
   #last: { backlog: Backlog; ready: Set<string>; versions: Map<string, string> } | undefined;
   #export: FileSnapshot | undefined;
 
   constructor(program: TrackerProgram) {
     this.#program = program;
+    this.#leases = new LeaseKeeper(program);
   }
 
   read(): Promise<Backlog> {
@@ -125,6 +128,7 @@ export class BacklogReader {
   }
 
   #toBead(row: RecordFields): Bead {
+    this.#leases.notice(row);
     try {
       return toBead({ ...row, _type: 'issue' }) as Bead;
     } catch (error) {
