@@ -1,4 +1,6 @@
+import { realpathSync } from 'node:fs';
 import { UsageError } from '../support/errors.ts';
+import { refuseTrackedFilters } from './filters.ts';
 import { git, splitNul, tryGit } from './git.ts';
 
 /** The user's checkout, checked to be fit for landing work. */
@@ -37,6 +39,13 @@ export async function openRepository(root: string, configured: string): Promise<
         : `git cannot use ${root}: ${top.stderr.trim()}`,
     );
   }
+  const checkout = realpathSync(top.stdout.replace(/\n$/, ''));
+  if (checkout !== realpathSync(root)) {
+    throw new UsageError(
+      `${root} has its own .beads/ or .atari/, but is a subfolder of the repository ${checkout}, and a drain works on a whole repository. ` +
+        `Move those folders to ${checkout}, and start there.`,
+    );
+  }
   const branch = configured || head.stdout.trim().replace('refs/heads/', '');
   if (branch === '')
     throw new UsageError(`No branch is checked out in ${root}. Check one out, or set workspace.branch.`);
@@ -63,6 +72,7 @@ export async function openRepository(root: string, configured: string): Promise<
       `${branch} holds a bead's unlanded work. Check out the branch to land on, or set workspace.branch.`,
     );
   }
+  await refuseTrackedFilters(root, `refs/heads/${branch}`);
   return { root, branch, identity: { name, email } };
 }
 

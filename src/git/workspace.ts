@@ -1,25 +1,25 @@
-import {
-  existsSync,
-  lstatSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  writeFileSync,
-} from 'node:fs';
-import { join } from 'node:path';
+import { createHash } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
+import * as z from 'zod';
 import { messageOf } from '../support/errors.ts';
-import { packagePath } from '../support/package-files.ts';
-import type { Environment, ProcessResult } from '../support/process.ts';
 import { removeAll } from '../support/remove.ts';
-import { shellQuote } from '../support/text.ts';
-import { copyCommits } from './copy-commits.ts';
 import { fetchOntoBranch } from './fetch-onto-branch.ts';
-import { FETCH_HERE, GitError, git, gitSettings, splitNul } from './git.ts';
-
-/** Runs a shell command in the workspace, inside the sandbox: an agent's settings could make git run anything. */
-export type WorkspaceShell = (command: string, env: Environment) => Promise<ProcessResult>;
+import { commonGitFolder } from './filters.ts';
+import { FETCH_HERE, GitError, git } from './git.ts';
+import { fetchMissingFiles } from './partial-clone.ts';
+import { commitGateEdits, RECORD_BEFORE_GATES } from './workspace-edits.ts';
+import { type Exported, exportCommit } from './workspace-export.ts';
+import { copyInside, statInside, textInside } from './workspace-files.ts';
+import { KeptInstall, listUntracked } from './workspace-install.ts';
+import { type Survey, surveyWorkspace } from './workspace-unlanded.ts';
+import {
+  ignorePattern,
+  type RepositorySettings,
+  readRepositorySettings,
+  writeWorkspaceSettings,
+} from './workspace-settings.ts';
+import { type ConfinedRunner, script, WorkspaceShell } from './workspace-shell.ts';
 
 export interface Checkout {
   repo: string;
@@ -33,21 +33,25 @@ export interface Checkout {
   placeholders: string[];
 }
 
-export interface SetupInputs {
-  commands: string[];
-  /** Pathspecs of the files that the result of set-up depends on. */
-  manifests: string[];
-  /** Names of variables to leave out of a copied `.env`, as an extended regular expression. */
-  credentials: string;
+export interface Saved extends Exported {
+  /** Stashes and tips of other branches, whose changes are not in the commit. */
+  aside: string[];
 }
 
-const NOT_THE_WORKSPACE = /No space left|quota exceeded|cannot lock ref|refusing to fetch|checked out|bwrap:/;
-const SCRIPT_SETTINGS = gitSettings({
-  'core.hooksPath': '/dev/null',
-  'core.fsmonitor': 'false',
-  'maintenance.auto': 'false',
-  'advice.addEmbeddedRepo': 'false',
+/** The untracked files that were there before an agent or a gate. */
+const Given = z.object({
+  version: z.literal(1),
+  /** Each copied file, with a hash of its text. */
+  brought: z.array(z.tuple([z.string(), z.string()])),
+  /** What set-up made and git does not ignore. */
+  made: z.array(z.string()),
+  restored: z.array(z.string()),
 });
+type Given = z.infer<typeof Given>;
+const NOTHING_GIVEN: Given = { version: 1, brought: [], made: [], restored: [] };
+
+/** Trouble of the machine or of the user's repository. */
+export const NOT_THE_WORKSPACE = /No space left|quota exceeded|cannot lock ref|refusing to fetch|checked out|bwrap:/;
 
 /**
  * A plain clone in `tree`. What atari knows about it lies beside it, where no agent can write. From a worktree, even a
@@ -55,68 +59,120 @@ const SCRIPT_SETTINGS = gitSettings({
  */
 export class Workspace {
   readonly tree: string;
+  readonly shell: WorkspaceShell;
+  readonly install: KeptInstall;
   readonly #folder: string;
-  readonly #shell: WorkspaceShell;
+  #gitFolder: string | undefined;
+  #settings: RepositorySettings | undefined;
 
-  constructor(folder: string, shell: WorkspaceShell) {
+  constructor(folder: string, runner: ConfinedRunner) {
     this.#folder = folder;
     this.tree = join(folder, 'tree');
-    this.#shell = shell;
+    this.shell = new WorkspaceShell(this.tree, runner);
+    this.install = new KeptInstall(folder, this.shell);
     mkdirSync(this.tree, { recursive: true, mode: 0o700 });
   }
 
-  /** Gives the function to call when set-up has run, or undefined when what it made before is still good. */
-  async checkout(checkout: Checkout, setup: SetupInputs): Promise<(() => Promise<void>) | undefined> {
-    const run = async (): Promise<string> => {
-      if (!this.#hasGit()) await this.#clone(checkout.repo);
-      this.#restoreSettings(checkout);
-      return this.#script('checkout', checkout, {
-        SETUP: setup.commands.join('\n'),
-        MANIFESTS: setup.manifests.join('\n'),
-        CREDENTIALS: setup.credentials,
-        BRING: checkout.bring.join('\n'),
-        STAMP: this.#read('stamp'),
-        MADE: join(this.#folder, 'made'),
+  /** The copied files, each with a hash of its text. */
+  get brought(): Map<string, string> {
+    return new Map(this.#given().brought);
+  }
+
+  /**
+   * Leaves what a fresh clone would hold, the copied files and the kept install. `credentials` matches the names of the
+   * variables to leave out of a copied `.env`, as an extended regular expression.
+   */
+  async checkout(checkout: Checkout, credentials: string): Promise<void> {
+    this.#settings = undefined;
+    const settings = await this.#readSettings(checkout.repo);
+    if (settings.partial) await fetchMissingFiles(checkout.repo, [checkout.commit, checkout.base.commit]);
+    const rules = settings.config + settings.attributes;
+    const run = async (): Promise<string[]> => {
+      if (!this.#hasGit()) await this.#clone(checkout.repo, settings);
+      this.#writeSettings(checkout, settings);
+      const REWRITE = rules === this.#read('rules') ? '' : '1';
+      const env = { ...variablesOf(checkout), CREDENTIALS: credentials, BRING: checkout.bring.join('\n'), REWRITE };
+      return this.shell.list(script('checkout'), { env, input: this.install.made.map(ignorePattern).join('') });
+    };
+    // Version 0.1 made clones with the user's own format of refs, and noted its set-up in `stamp`.
+    if (this.#read('stamp') !== '') await this.#empty();
+    const brought = await run().catch(() => this.#empty().then(run));
+    this.#write('rules', rules);
+    const files = brought.map((path) => posix.normalize(path));
+    this.#give({ ...NOTHING_GIVEN, brought: files.map((path) => [path, this.#hash(path)]) });
+    if (files.length > 0) this.#writeSettings(checkout, settings);
+  }
+
+  async renameBranch(branch: string): Promise<void> {
+    await this.shell.run('git branch -M "$BRANCH"', { env: { BRANCH: branch } });
+  }
+
+  /**
+   * Notes what set-up made. Gates see its changes to tracked files, as they would in a fresh clone. An agent does not,
+   * since they would land as its work.
+   */
+  async finishSetup(checkout: Checkout, forAgent: boolean): Promise<void> {
+    const settings = await this.#readSettings(checkout.repo);
+    this.#writeSettings(checkout, settings);
+    const made = await listUntracked(
+      this.shell,
+      '--exclude-standard',
+      forAgent ? 'git reset -q --hard' : RECORD_BEFORE_GATES,
+    );
+    this.#give({ ...this.#given(), made });
+    this.#writeSettings(checkout, settings);
+  }
+
+  /** Call before an agent starts here, as it runs git outside its sandbox. `kept` is what its last session left out. */
+  async admitAgent(checkout: Checkout, kept: { folder: string; paths: string[] }): Promise<void> {
+    this.#writeSettings(checkout, await this.#readSettings(checkout.repo), checkout.placeholders);
+    for (const path of kept.paths) copyInside(kept.folder, this.tree, path);
+    this.#give({ ...this.#given(), restored: kept.paths });
+  }
+
+  /** The files that the agent has made or changed and that will not land. `deep` looks among the dependencies too. */
+  survey(checkout: Checkout, deep = false): Promise<Survey> {
+    const { brought, made, restored } = this.#given();
+    const time = statSync(join(this.#folder, 'given.json'), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    const admission = {
+      time,
+      brought: new Map(brought),
+      made: new Set(made),
+      restored,
+      placeholders: checkout.placeholders,
+    };
+    return surveyWorkspace(this.shell, variablesOf(checkout), admission, { hash: (path) => this.#hash(path), deep });
+  }
+
+  /** Commits all work and puts it on the branch in the repository. The agent of `unfinished` work did not close it. */
+  async save(checkout: Checkout, unfinished: boolean): Promise<Saved> {
+    const { repo, commit: start } = checkout;
+    const settings = await this.#readSettings(repo);
+    const saveWith = async (freshGit: boolean): Promise<Saved> => {
+      if (freshGit) await this.#clone(repo, settings);
+      this.#writeSettings(checkout, settings);
+      const flags = { FRESH_GIT: freshGit ? '1' : '', UNFINISHED: unfinished ? '1' : '' };
+      const env = { ...variablesOf(checkout), ...flags, PLACEHOLDERS: checkout.placeholders.join(' ') };
+      const lines = (await this.shell.run(`${script('side-work')}\n${script('save')}`, { env })).split('\n');
+      const said = (word: string): string[] =>
+        lines.filter((line) => line.startsWith(`${word} `)).map((line) => line.slice(word.length + 1));
+      const [head, ...aside] = [...said('head'), ...said('aside')].filter((text) => /^[0-9a-f]{40,64}$/.test(text));
+      if (head === undefined) throw new GitError(`the workspace ${this.tree} has no commit`);
+      const filtered = settings.namesFilter || lines.includes('filters');
+      const withheld = [...this.brought.keys()];
+      const { commit, held } = await exportCommit(this.shell, {
+        repo,
+        settings,
+        start,
+        head,
+        filtered,
+        withheld,
+        aside,
       });
-    };
-    const stamp = await run().catch(() => this.#empty().then(run));
-    if (stamp === this.#read('stamp')) return undefined;
-    for (const name of ['stamp', 'made']) rmSync(join(this.#folder, name), { force: true });
-    return async () => {
-      this.#restoreSettings(checkout);
-      // Set-up may have changed tracked files, such as a lockfile, and gates must see the committed ones.
-      const made =
-        setup.commands.length === 0 ? '' : await this.#run('git reset -q --hard && git ls-files -oz --directory');
-      const brought = (path: string): boolean =>
-        checkout.bring.some((entry) => path.replace(/\/$/, '') === entry.replace(/\/$/, ''));
-      writeFileSync(
-        join(this.#folder, 'made'),
-        splitNul(made)
-          .filter((path) => !brought(path))
-          .map(ignorePattern)
-          .join(''),
-      );
-      writeFileSync(join(this.#folder, 'stamp'), stamp);
-    };
-  }
-
-  /** Call before an agent starts here, as it runs git outside its sandbox. */
-  admitAgent(checkout: Checkout): void {
-    this.#restoreSettings(checkout, checkout.placeholders);
-  }
-
-  /** Commits all work and puts it on the branch in the repository. `cutOff` says that the agent was interrupted. */
-  async save(checkout: Checkout, cutOff: boolean): Promise<string> {
-    const saveWith = async (freshGit: boolean): Promise<string> => {
-      if (freshGit) await this.#clone(checkout.repo);
-      this.#restoreSettings(checkout);
-      const flags = { FRESH_GIT: freshGit ? '1' : '', CUT_OFF: cutOff ? '1' : '' };
-      const head = await this.#script('save', checkout, { ...flags, PLACEHOLDERS: checkout.placeholders.join(' ') });
-      if (!/^[0-9a-f]{40,64}$/.test(head)) throw new GitError(`the workspace ${this.tree} has no commit`);
-      if (head === checkout.commit) return head;
-      await copyCommits(checkout.repo, { clone: this.tree, head, since: checkout.commit });
-      await fetchOntoBranch(checkout, (force, ref) => git(checkout.repo, [...FETCH_HERE, `${force}${head}:${ref}`]));
-      return head;
+      for (const path of said('refused')) held.set(path, 'Git refuses to add it; `git add` says why.');
+      if (commit !== start)
+        await fetchOntoBranch(checkout, (force, ref) => git(repo, [...FETCH_HERE, `${force}${commit}:${ref}`]));
+      return { commit, held, aside };
     };
     // If the agent broke its repository, the files are still there. Trouble that lies elsewhere is no reason to replace it.
     return saveWith(!this.#hasGit()).catch((error: unknown) => {
@@ -125,90 +181,81 @@ export class Workspace {
     });
   }
 
-  #hasGit(): boolean {
-    return (
-      this.#read('config') !== '' &&
-      lstatSync(join(this.tree, '.git'), { throwIfNoEntry: false })?.isDirectory() === true
-    );
+  /** Gives a commit in the repository with what the gates changed, if they changed anything. */
+  async saveGateEdits(checkout: Checkout, lastBegan: number): Promise<string | undefined> {
+    const { repo, commit: start } = checkout;
+    const settings = await this.#readSettings(repo);
+    this.#writeSettings(checkout, settings);
+    const head = await commitGateEdits(this.shell, start, lastBegan);
+    if (head === undefined) return undefined;
+    const work = { repo, settings, start, head, filtered: true, withheld: [], aside: [] };
+    const { commit } = await exportCommit(this.shell, work);
+    return commit === start ? undefined : commit;
   }
 
-  async #clone(repo: string): Promise<void> {
+  async #readSettings(repo: string): Promise<RepositorySettings> {
+    this.#gitFolder ??= await commonGitFolder(repo);
+    return (this.#settings ??= await readRepositorySettings(repo, this.#gitFolder));
+  }
+
+  #hasGit(): boolean {
+    return this.#read('config') !== '' && statInside(this.tree, '.git')?.isDirectory() === true;
+  }
+
+  async #clone(repo: string, { partial }: RepositorySettings): Promise<void> {
     const draft = join(this.#folder, 'draft');
     await removeAll([draft]);
-    // With hard links, a write to the clone's objects would be a write to the user's.
-    await git(this.#folder, [
-      'clone',
-      '-q',
-      '--no-checkout',
-      '--no-hardlinks',
-      '--dissociate',
-      '--template=',
-      '--',
-      repo,
-      draft,
-    ]);
-    const excludes = await git(repo, ['rev-parse', '--path-format=absolute', '--git-path', 'info/exclude']);
-    writeFileSync(join(this.#folder, 'excludes-path'), excludes);
-    writeFileSync(join(this.#folder, 'config'), readFileSync(join(draft, '.git/config')));
+    // With hard links, a write to the clone's objects would be a write to the user's. A partial clone's cannot be
+    // copied, so they are borrowed.
+    const objects = partial ? ['--shared'] : ['--no-hardlinks', '--dissociate'];
+    const args = ['clone', '-q', '--no-checkout', '--template=', '--origin=origin', ...objects, '--', repo, draft];
+    await git(this.#folder, args, { env: { GIT_DEFAULT_REF_FORMAT: 'files' } });
+    this.#write('config', readFileSync(join(draft, '.git/config'), 'utf8'));
     await removeAll([join(this.tree, '.git')]);
     renameSync(join(draft, '.git'), join(this.tree, '.git'));
     rmSync(draft, { recursive: true });
   }
 
-  /** Touches only direct children of a real `.git`, and follows no link: anything below may be the agent's. */
-  #restoreSettings({ identity, bring }: Checkout, hidden: string[] = []): void {
+  #writeSettings({ identity }: Checkout, settings: RepositorySettings, hidden: string[] = []): void {
     if (!this.#hasGit()) throw new GitError(`the workspace ${this.tree} has lost its repository`);
-    const inGit = (name: string): string => join(this.tree, '.git', name);
-    for (const name of ['config', 'config.worktree', 'commondir'])
-      rmSync(inGit(name), { recursive: true, force: true });
-    for (const name of ['hooks', 'info']) makeEmptyFolder(inGit(name));
-    const quote = (text: string): string => `"${text.replace(/["\\]/g, '\\$&').replaceAll('\n', ' ')}"`;
-    const settings = [
-      `[user]\nname = ${quote(identity.name)}\nemail = ${quote(identity.email)}`,
-      // Signing keys are out of reach, and nothing may run on after a command.
-      '[commit]\ngpgSign = false\n[gc]\nautoDetach = false\n[remote "origin"]\npushurl = /dev/null\n',
-    ];
-    writeFileSync(inGit('config'), this.#read('config') + settings.join('\n'), { flag: 'wx' });
-    const excludesPath = this.#read('excludes-path');
-    const own = existsSync(excludesPath) ? readFileSync(excludesPath, 'utf8') : '';
-    const patterns = [...bring, ...hidden].map((path) => `/${path}\n`).join('');
-    writeFileSync(inGit('info/exclude'), `${own}\n${patterns}${this.#read('made')}`, { flag: 'wx' });
+    const { brought, made } = this.#given();
+    // The remote is named anew, since the project may have moved.
+    const config = this.#read('config').replace(/^\[remote "origin"\]\n(\t.*\n)*/m, '');
+    const excluded = [...brought.map(([path]) => path), ...made, ...hidden];
+    writeWorkspaceSettings(this.tree, settings, { config, identity, excluded });
   }
 
   /** The folder itself stays, as an agent that was started ahead stands in it. */
   async #empty(): Promise<void> {
+    this.install.forget();
     await removeAll([join(this.#folder, 'stamp'), ...readdirSync(this.tree).map((name) => join(this.tree, name))]);
   }
 
-  #script(name: string, { repo, commit, branch, base }: Checkout, env: Environment): Promise<string> {
-    const place = { REPO: repo, COMMIT: commit, BRANCH: branch, BASE_BRANCH: base.branch, BASE_COMMIT: base.commit };
-    return this.#run(`. ${shellQuote(packagePath(`src/git/workspace-${name}.sh`))}`, { ...place, ...env });
+  #hash(path: string): string {
+    const text = textInside(this.tree, path);
+    return text === undefined ? '' : createHash('sha256').update(text).digest('hex');
   }
 
-  async #run(command: string, env: Environment = {}): Promise<string> {
-    const { code, stdout, stderr } = await this.#shell(command, { ...SCRIPT_SETTINGS, LC_ALL: 'C', ...env });
-    if (code !== 0) throw new GitError(`git failed in the workspace ${this.tree}: ${stderr.trim()}`);
-    return stdout.replace(/\n$/, '');
+  #given(): Given {
+    const text = this.#read('given.json');
+    return text === '' ? NOTHING_GIVEN : Given.parse(JSON.parse(text));
+  }
+
+  #give(given: Given): void {
+    this.#write('given.json', JSON.stringify(given));
   }
 
   #read(name: string): string {
     const path = join(this.#folder, name);
     return existsSync(path) ? readFileSync(path, 'utf8') : '';
   }
-}
 
-/** A line of an ignore file that matches exactly one path. */
-function ignorePattern(path: string): string {
-  return `/${path.replace(/[*?[\\ ]/g, '\\$&').replaceAll('\n', '?')}\n`;
-}
-
-/** A sound folder is kept, as removing one waits for the disk. */
-function makeEmptyFolder(path: string): void {
-  const stats = lstatSync(path, { throwIfNoEntry: false });
-  if (stats?.isDirectory() === true && (stats.mode & 0o700) === 0o700) {
-    for (const name of readdirSync(path)) rmSync(join(path, name), { recursive: true, force: true });
-  } else {
-    rmSync(path, { recursive: true, force: true });
-    mkdirSync(path);
+  #write(name: string, text: string): void {
+    writeFileSync(join(this.#folder, `${name}.new`), text);
+    renameSync(join(this.#folder, `${name}.new`), join(this.#folder, name));
   }
+}
+
+export function variablesOf({ repo, commit, branch, base }: Checkout): Record<string, string> {
+  return { REPO: repo, COMMIT: commit, BRANCH: branch, BASE_BRANCH: base.branch, BASE_COMMIT: base.commit };
 }

@@ -7,10 +7,9 @@ import { closeSandbox } from '../sandbox/command.ts';
 import { messageOf } from '../support/errors.ts';
 import type { CommandJob, CommandOutcome, Executor, SessionJob, SessionJobOutcome, WorkspacePlace } from './job.ts';
 import { LaunchLimiter } from './launch-limiter.ts';
+import { endingOf } from './workspace-left-out.ts';
 import { pruneWorkspaces, WorkspacePool } from './workspace-pool.ts';
 import type { Slot } from './workspace-slot.ts';
-
-const GATE_BRANCH = 'atari-gate';
 
 interface WorkspaceJob {
   place: WorkspacePlace & { branch: string };
@@ -52,10 +51,7 @@ export class LocalExecutor implements Executor {
 
   async runCommands(job: CommandJob, signal: AbortSignal): Promise<CommandOutcome> {
     try {
-      return await this.#pool(job.place).lease('gate', undefined, async (slot) => {
-        const setup = await slot.prepare(job.place, GATE_BRANCH, signal);
-        return setup.kind === 'passed' ? slot.run(job.place, job, signal) : setup;
-      });
+      return await this.#pool(job.place).lease('gate', undefined, (slot) => slot.runCommands(job, signal));
     } catch (error) {
       return { kind: 'outage', outage: brokenMachine(error) };
     }
@@ -109,13 +105,25 @@ export class LocalExecutor implements Executor {
       isUp();
       link.onEvent(event);
     };
-    const { outcome, gone } = await opened.run({ ...link, onEvent });
+    let released = false;
+    const ask: SessionLink['ask'] = async (request) => {
+      const ending = endingOf(request);
+      // The reply to a close costs no request of its own. What it misses is found when the work is saved.
+      const telling = ending?.kind === 'close' && !ending.json;
+      const [reply, remark] = await Promise.all([
+        link.ask(request),
+        telling ? slot.describeUnlanded(place, place.branch).catch(() => '') : '',
+      ]);
+      if (ending !== undefined && reply.ok) released = ending.kind === 'release';
+      return remark === '' ? reply : { ...reply, text: `${reply.text}\n\n${remark}` };
+    };
+    const { outcome, gone } = await opened.run({ ...link, onEvent, ask });
     const cutOff = outcome.end.kind !== 'finished';
     try {
       // Nothing outlives a sandboxed command that ended by itself, so then there is no writer to wait for.
       if (cutOff || !place.sandbox.enabled) await gone;
       else this.#track(gone);
-      return { ...outcome, commit: await slot.save(place, place.branch, cutOff) };
+      return { ...outcome, ...(await slot.save(place, place.branch, cutOff || released)) };
     } catch (error) {
       return { ...outcome, end: { kind: 'outage', outage: brokenMachine(error) } };
     }

@@ -1,10 +1,12 @@
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { createHash, randomUUID } from 'node:crypto';
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { gitFolderOf } from '../config/project-root.ts';
 import { removeAll } from '../support/remove.ts';
 import { tryFileLock } from '../support/file-lock.ts';
 import { stateFolder } from '../support/user-folders.ts';
 import type { WorkspacePlace } from './job.ts';
+import { LEFT_OUT } from './workspace-left-out.ts';
 import { type Role, Slot, UNSAVED } from './workspace-slot.ts';
 
 /**
@@ -28,6 +30,9 @@ export class WorkspacePool {
     this.#folder = join(poolsFolder(), name);
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     if (!existsSync(join(this.#folder, 'repo'))) writeFileSync(join(this.#folder, 'repo'), repo);
+    const id = identifyCheckout(repo);
+    if (id !== readLine(join(this.#folder, 'id'))) writeFileSync(join(this.#folder, 'id'), id);
+    if (id !== '') takeOverMoved(this.#folder, id);
     for (const entry of readdirSync(this.#folder)) {
       const role = /^(session|gate)-\d+$/.exec(entry)?.[1];
       if (role !== undefined) this.#adopt(role as Role, entry);
@@ -87,15 +92,51 @@ export class WorkspacePool {
 
 /** Removes the workspaces of repositories that are gone, unless they hold work that was never saved. */
 export async function pruneWorkspaces(): Promise<void> {
-  for (const name of existsSync(poolsFolder()) ? readdirSync(poolsFolder()) : []) {
+  for (const name of entriesOf(poolsFolder())) {
     const folder = join(poolsFolder(), name);
-    const repo = existsSync(join(folder, 'repo')) ? readFileSync(join(folder, 'repo'), 'utf8') : '';
+    const repo = readLine(join(folder, 'repo'));
     if (repo === '' || existsSync(repo)) continue;
     const entries = readdirSync(folder).filter((entry) => entry !== 'repo');
     if (entries.some((entry) => existsSync(join(folder, entry, UNSAVED)))) continue;
+    if (entriesOf(join(folder, LEFT_OUT)).length > 0) continue;
     await removeAll(entries.map((entry) => join(folder, entry)));
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** Moves the work that was left in the pool of a checkout's former path into `pool`. */
+function takeOverMoved(pool: string, id: string): void {
+  for (const old of entriesOf(poolsFolder()).map((name) => join(poolsFolder(), name))) {
+    if (old === pool || readLine(join(old, 'id')) !== id) continue;
+    // A copy of a checkout has its id too, and the work belongs to the original.
+    if (readLine(idFile(readLine(join(old, 'repo')))) === id) continue;
+    let number = 1;
+    for (const slot of readdirSync(old).filter((name) => existsSync(join(old, name, UNSAVED)))) {
+      while (existsSync(join(pool, `session-${number}`))) number++;
+      renameSync(join(old, slot), join(pool, `session-${number}`));
+    }
+    if (existsSync(join(old, LEFT_OUT)) && !existsSync(join(pool, LEFT_OUT)))
+      renameSync(join(old, LEFT_OUT), join(pool, LEFT_OUT));
+  }
+}
+
+/** A name that stays with a checkout when its folder is renamed or moved. Empty if it has no git folder. */
+function identifyCheckout(repo: string): string {
+  const file = idFile(repo);
+  if (!existsSync(file) && existsSync(dirname(file))) writeFileSync(file, randomUUID());
+  return readLine(file);
+}
+
+function idFile(repo: string): string {
+  return join(gitFolderOf(repo) ?? join(repo, '.git'), 'atari-id');
+}
+
+function readLine(path: string): string {
+  return existsSync(path) ? readFileSync(path, 'utf8') : '';
+}
+
+function entriesOf(folder: string): string[] {
+  return existsSync(folder) ? readdirSync(folder) : [];
 }
 
 function poolsFolder(): string {

@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import * as z from 'zod';
 import { AGENT_INSTRUCTION_PATHS, SANDBOX_PLACEHOLDERS } from '../runners/agent-files.ts';
 import type { Site } from '../runners/site.ts';
-import { MANIFEST_PATTERNS } from '../config/detect.ts';
+import { FILTERS_ALLOWED } from '../git/filters.ts';
 import { splitNul, tryGit, withoutGitLocation } from '../git/git.ts';
 import { type Checkout, Workspace } from '../git/workspace.ts';
 import { type Access, projectAccess } from '../sandbox/access.ts';
@@ -15,7 +15,9 @@ import { ownerMark } from '../sandbox/scope.ts';
 import { messageOf } from '../support/errors.ts';
 import type { FileLock } from '../support/file-lock.ts';
 import { writeDurably } from '../support/write-durably.ts';
-import type { CommandOutcome, WorkspacePlace } from './job.ts';
+import type { CommandJob, CommandOutcome, SessionJobOutcome, WorkspacePlace } from './job.ts';
+import { describeSurvey, LeftOutStore } from './workspace-left-out.ts';
+import { runSetup } from './workspace-setup.ts';
 
 export type Role = 'session' | 'gate';
 
@@ -24,6 +26,9 @@ export const UNSAVED = 'unsaved.json';
 const Unsaved = z.object({ version: z.literal(1), branch: z.string(), commit: z.string() });
 
 const GIT_TIMEOUT_MS = 30 * 60_000;
+const GATE_BRANCH = 'atari-gate';
+/** After this long, the refs and copied files of a workspace that was made ready ahead may be out of date. */
+const READY_MS = 60_000;
 
 /** A workspace of the pool, and how things run in it. */
 export class Slot {
@@ -34,6 +39,8 @@ export class Slot {
   readonly #lock: FileLock;
   readonly #workspace: Workspace;
   #confined = true;
+  /** The place that it was prepared for, while nothing has used it since. */
+  #ready: { place: string; until: number } | undefined;
 
   constructor({ role, folder, cache, lock }: { role: Role; folder: string; cache: string; lock: FileLock }) {
     // A folder must exist to be made writable in the sandbox.
@@ -42,10 +49,10 @@ export class Slot {
     this.#folder = realpathSync(folder);
     this.#cache = realpathSync(cache);
     this.#lock = lock;
-    this.#workspace = new Workspace(this.#folder, (command, env) => {
+    this.#workspace = new Workspace(this.#folder, (command, { env, input }) => {
       const { tree } = this.#workspace;
       const base = withoutCredentials(withoutGitLocation(process.env));
-      const options = { cwd: tree, env: { ...base, ...env, ...ownerMark() }, timeoutMs: GIT_TIMEOUT_MS };
+      const options = { cwd: tree, input, env: { ...base, ...env, ...ownerMark() }, timeoutMs: GIT_TIMEOUT_MS };
       return runConfined(command, this.#confined ? gitConfinement(tree) : undefined, options);
     });
   }
@@ -58,35 +65,38 @@ export class Slot {
     return existsSync(join(this.#folder, UNSAVED));
   }
 
-  /** Checks out the place's commit, and runs set-up unless what it made before is still good. */
+  /** Checks out the place's commit, and sets it up. */
   async prepare(place: WorkspacePlace, branch: string, signal: AbortSignal): Promise<CommandOutcome> {
     this.#confined = place.sandbox.enabled;
-    const inputs = { commands: place.setup.commands, manifests: MANIFEST_PATTERNS, credentials: CREDENTIAL_NAMES };
-    const recordSetup = await this.#workspace.checkout(this.#checkout(place, branch), inputs);
-    if (recordSetup === undefined) return { kind: 'passed' };
-    const outcome = await this.run(place, place.setup, signal);
-    if (outcome.kind === 'passed') await recordSetup();
-    return outcome.kind === 'failed' ? { ...outcome, stage: 'setup' } : outcome;
+    const checkout = this.#checkout(place, branch);
+    const wanted = JSON.stringify({ ...place, branch: undefined });
+    const ready = this.#ready;
+    this.#ready = undefined;
+    if (ready?.place === wanted && Date.now() < ready.until) await this.#workspace.renameBranch(branch);
+    else {
+      await this.#workspace.checkout(checkout, CREDENTIAL_NAMES);
+      const run = (command: string): Promise<CommandOutcome> =>
+        this.#run(place, command, place.setup.timeoutMs, signal);
+      const outcome = await runSetup(this.#workspace, place, run);
+      // Also after a failure, since an agent may be asked to mend it.
+      if (place.setup.commands.length > 0) await this.#workspace.finishSetup(checkout, this.role === 'session');
+      if (outcome.kind !== 'passed') return outcome;
+    }
+    if (this.role === 'session') this.#ready = { place: wanted, until: Date.now() + READY_MS };
+    return { kind: 'passed' };
   }
 
-  async run(
-    place: WorkspacePlace,
-    { commands, timeoutMs }: WorkspacePlace['setup'],
-    signal: AbortSignal,
-  ): Promise<CommandOutcome> {
-    const access = this.#access(place);
-    for (const command of commands) {
-      if (signal.aborted) break;
-      const { passed, ...printed } = await runProjectCommand({
-        command,
-        cwd: this.#workspace.tree,
-        access,
-        timeoutMs,
-        signal,
-      });
-      if (!passed && !signal.aborted) return { kind: 'failed', stage: 'command', command, ...printed };
+  async runCommands({ place, commands, timeoutMs }: CommandJob, signal: AbortSignal): Promise<CommandOutcome> {
+    let outcome = await this.prepare(place, GATE_BRANCH, signal);
+    let lastBegan = 0;
+    for (const [index, command] of commands.entries()) {
+      if (outcome.kind !== 'passed') break;
+      if (index > 0) lastBegan = Date.now();
+      outcome = await this.#run(place, command, timeoutMs, signal);
     }
-    return { kind: signal.aborted ? 'cancelled' : 'passed' };
+    if (outcome.kind !== 'passed') return outcome;
+    const edited = await this.#workspace.saveGateEdits(this.#checkout(place, GATE_BRANCH), lastBegan);
+    return edited === undefined ? outcome : { kind: 'passed', edited };
   }
 
   /** Where an agent works. Submodules are read-only, since a change in one could not land. */
@@ -107,18 +117,32 @@ export class Slot {
 
   async admitAgent(place: WorkspacePlace, branch: string): Promise<void> {
     this.lastBranch = branch;
-    this.#workspace.admitAgent(this.#checkout(place, branch));
+    this.#ready = undefined;
+    await this.#workspace.admitAgent(this.#checkout(place, branch), this.#leftOut(branch));
     await writeDurably(join(this.#folder, UNSAVED), JSON.stringify({ version: 1, branch, commit: place.commit }));
   }
 
-  async save(place: WorkspacePlace, branch: string, cutOff: boolean): Promise<string> {
-    const commit = await this.#workspace.save(this.#checkout(place, branch), cutOff).catch((error: unknown) => {
+  /** Tells an agent what it has left that will not land. Empty if there is nothing. */
+  async describeUnlanded(place: WorkspacePlace, branch: string): Promise<string> {
+    return describeSurvey(await this.#workspace.survey(this.#checkout(place, branch)));
+  }
+
+  async save(
+    place: WorkspacePlace,
+    branch: string,
+    unfinished: boolean,
+  ): Promise<Pick<SessionJobOutcome, 'commit' | 'leftOut'>> {
+    const checkout = this.#checkout(place, branch);
+    try {
+      const saved = await this.#workspace.save(checkout, unfinished);
+      const leftOut = await this.#leftOut(branch).keep(this.#workspace, checkout, saved);
+      rmSync(join(this.#folder, UNSAVED));
+      return { commit: saved.commit, ...(leftOut.length > 0 && { leftOut }) };
+    } catch (error) {
       throw new Error(
-        `The work for ${branch} is kept in ${this.#workspace.tree}, and cannot be put on that branch yet: ${messageOf(error)}`,
+        `The work for ${branch} is kept in ${this.tree}, and cannot be put on that branch yet: ${messageOf(error)}`,
       );
-    });
-    rmSync(join(this.#folder, UNSAVED));
-    return commit;
+    }
   }
 
   async recover(place: WorkspacePlace, only: string | undefined): Promise<void> {
@@ -133,6 +157,18 @@ export class Slot {
     this.#lock.release();
   }
 
+  async #run(place: WorkspacePlace, command: string, timeoutMs: number, signal: AbortSignal): Promise<CommandOutcome> {
+    if (signal.aborted) return { kind: 'cancelled' };
+    const access = this.#access(place);
+    const { passed, ...printed } = await runProjectCommand({ command, cwd: this.tree, access, timeoutMs, signal });
+    if (signal.aborted) return { kind: 'cancelled' };
+    return passed ? { kind: 'passed' } : { kind: 'failed', stage: 'command', command, ...printed };
+  }
+
+  #leftOut(branch: string): LeftOutStore {
+    return new LeftOutStore(dirname(this.#folder), branch);
+  }
+
   #checkout({ repo, commit, base, identity, copy }: WorkspacePlace, branch: string): Checkout {
     const bring = [
       ...copy.map((path) => posix.normalize(path)),
@@ -142,7 +178,8 @@ export class Slot {
   }
 
   #access({ sandbox, repo }: WorkspacePlace): Access {
-    return projectAccess({ sandbox, repo, tree: this.#workspace.tree, cache: this.#cache });
+    const access = projectAccess({ sandbox, repo, tree: this.tree, cache: this.#cache });
+    return { ...access, shellEnv: { ...access.shellEnv, ...FILTERS_ALLOWED } };
   }
 }
 

@@ -1,42 +1,20 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { call } from '../../src/demo/model-reply.ts';
-import { bash, beadOf, close, diligent, play, silence, write } from '../support/agents.ts';
+import { bash, beadOf, close, play, silence, write } from '../support/agents.ts';
 import { makeDrain } from '../support/drain.ts';
 import { hasSandbox } from '../support/needs.ts';
 import { until } from '../support/project.ts';
 
-const three = [{ id: 'a-1' }, { id: 'a-2' }, { id: 'a-3' }];
 const running = (command) => (request) => play(request, bash(command), close());
 
-test('set-up runs once for each workspace, again when a manifest changes, and what it makes never lands', async () => {
-  const { project, drain } = await makeDrain({
-    beads: three,
-    files: { 'package.json': '{}' },
-    config: {
-      workspace: { setup: ['mkdir deps; touch deps/x; basename "${PWD%/*}" >>"$HOME/setups"'] },
-      verify: { commands: ['test -e deps/x'] },
-    },
-    script: (request) => (beadOf(request) === 'a-2' ? running('echo "{ }" >package.json')(request) : diligent(request)),
-  });
-  expect((await drain()).code).toBe(0);
-  expect(project.read(`${project.home}/setups`).trim().split('\n').sort()).toEqual([
-    'gate-1',
-    'gate-1',
-    'session-1',
-    'session-1',
-  ]);
-  expect(project.git('ls-files')).toBe('a-1.txt\na-3.txt\npackage.json');
-});
-
 test('a gate sees the committed tree and what set-up made, and nothing else that an agent or a gate left', async () => {
-  const gate =
-    'test ! -e ignored && test "$(cat deps/lib)" = original && test "$(cat lock)" = committed && touch ignored';
+  const gate = 'test ! -e ignored && test "$(cat deps/lib)" = original && touch ignored';
   const { drain, events } = await makeDrain({
-    beads: three.slice(0, 2),
-    files: { '.gitignore': 'ignored\ndeps/\n', lock: 'committed' },
+    beads: [{ id: 'a-1' }, { id: 'a-2' }],
+    files: { '.gitignore': 'ignored\ndeps/\n' },
     config: {
-      workspace: { setup: ['mkdir deps; echo original >deps/lib; echo rewritten >lock'] },
+      workspace: { setup: ['mkdir deps; echo original >deps/lib'] },
       verify: { commands: [gate] },
     },
     script: (request) => running(`touch ignored ${beadOf(request)}.txt; echo patched >deps/lib`)(request),

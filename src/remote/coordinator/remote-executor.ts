@@ -1,6 +1,7 @@
 import { hostname } from 'node:os';
 import type { SessionLink } from '../../runners/session.ts';
 import type { Config } from '../../config/schema.ts';
+import { filtersInUse } from '../../git/filters.ts';
 import { refuseOwnRemote } from '../../git/own-remote.ts';
 import { TransferRemote } from '../../git/transfer-remote.ts';
 import type { CommandJob, CommandOutcome, Executor, Job, RemoteWorker } from '../../jobs/job.ts';
@@ -124,6 +125,8 @@ export class RemoteExecutor implements Executor {
 
   async #run(job: Job, link: SessionLink): Promise<AnyJobOutcome> {
     if (job.place.kind === 'workspace' && job.place.copy.length > 0) return brokenOutcome(job, NO_COPY, 'setup');
+    const refusal = job.place.kind === 'workspace' ? await this.#refuseFilters(job.place) : undefined;
+    if (refusal !== undefined) return brokenOutcome(job, refusal, 'setup');
     const key = digest(this.#context.scope, job.id);
     // The caller has seen the stored outcome, so it wants another.
     if (this.#ended.has(key)) this.#forget(key);
@@ -138,8 +141,12 @@ export class RemoteExecutor implements Executor {
       // A worker that missed its cancellation may still hand its work back, and a job that was never seen may have some.
       const pending = holder !== undefined || dispatch.state === undefined;
       if (uncollected && !pending) await unlessStuck(this.#collector.collect(uncollected, commit), link.signal);
+      if ('edited' in outcome && outcome.edited !== undefined && job.kind === 'command') {
+        const ref = workRef(this.#context.scope, key, outcome.edited);
+        await unlessStuck(this.#remote.fetch(job.place.repo, [ref]), link.signal);
+      }
       keep = pending;
-      return commit === undefined || pending ? outcome : { ...outcome, commit };
+      return commit === undefined || pending || job.kind === 'command' ? outcome : { ...outcome, commit };
     };
     const outcome = await travel().catch((error: unknown) => {
       dispatch.withdraw();
@@ -154,6 +161,15 @@ export class RemoteExecutor implements Executor {
     // Such an outcome says nothing about the job, and a restarted coordinator must not be given it again.
     if (['cancelled', 'outage', 'budget'].includes(endOf(outcome).kind)) this.#forget(key);
     return 'end' in outcome ? { ...outcome, costUsd: dispatch.relay.spentUsd } : outcome;
+  }
+
+  /** A worker has neither the checkout's filters nor their keys and stores. */
+  async #refuseFilters({ repo, commit }: WorkspacePlace): Promise<string | undefined> {
+    const [name] = (await filtersInUse(repo, commit)).keys();
+    return (
+      name &&
+      `The git filter ${name} cannot be used with executor.redis: its files would be stored unfiltered. Unset executor.redis for this project.`
+    );
   }
 
   #forget(key: string): void {

@@ -21,7 +21,7 @@ const PUSH_WAITS_MS = [200, 2000, 10_000, 30_000, 60_000];
 
 export interface JobResult {
   outcome: AnyJobOutcome;
-  /** The session's work, if it made any. It is on the git remote. */
+  /** The session's work or the commands' edits, if there are any. It is on the git remote. */
   commit?: string;
 }
 
@@ -51,7 +51,11 @@ export class JobRunner {
     const { job, scope, inputs } = claim.payload;
     if (job.kind === 'command') {
       const place = await this.#localize(job.place, key, claim, lease);
-      return { outcome: await this.#executor.runCommands({ ...job, place }, lease.signal) };
+      const outcome = await this.#executor.runCommands({ ...job, place }, lease.signal);
+      const commit = outcome.kind === 'passed' ? outcome.edited : undefined;
+      if (commit === undefined) return { outcome };
+      await retry(() => this.#push(place.repo, commit, workRef(scope, key, commit)), FETCH_WAITS_MS, lease.signal);
+      return { outcome, commit };
     }
     if (job.place.kind === 'snapshot') {
       return this.snapshots.use(scope, inputs[0]?.commit ?? '', async (folder) => ({
@@ -65,7 +69,7 @@ export class JobRunner {
     if (commit === place.commit) return { outcome };
     const ref = workRef(scope, key, commit);
     const kept = `Its work is the commit ${commit} in ${place.repo}.`;
-    const push = (): Promise<void> => this.#remote.push(place.repo, [`+${commit}:${ref}`]);
+    const push = (): Promise<void> => this.#push(place.repo, commit, ref);
     if (lease.lost) this.#notice(`The job ${job.id} is no longer ours. ${kept}`);
     else {
       await retry(push, PUSH_WAITS_MS, lease.signal).catch((error: unknown) => {
@@ -78,6 +82,10 @@ export class JobRunner {
   async close(): Promise<void> {
     await this.#executor.close();
     await this.snapshots.clear();
+  }
+
+  #push(repo: string, commit: string, ref: string): Promise<void> {
+    return this.#remote.push(repo, [`+${commit}:${ref}`]);
   }
 
   async #localize<Place extends WorkspacePlace>(

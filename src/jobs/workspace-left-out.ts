@@ -1,0 +1,114 @@
+// Tells an agent which of its files will not land, and keeps those that its work needs.
+import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from 'node:fs';
+import { join, relative } from 'node:path';
+import { isBuildOutput, isDependency, isLitter } from '../git/file-kinds.ts';
+import { type Checkout, type Saved, variablesOf, type Workspace } from '../git/workspace.ts';
+import { copyInside } from '../git/workspace-files.ts';
+import { judgeNeed, mayBeNeeded, type Obstacle, readLandingWork, type Survey } from '../git/workspace-unlanded.ts';
+import type { SessionRequest } from '../runners/session.ts';
+import { oneLine } from '../support/text.ts';
+import { parseShimCall } from '../tracker/shim.ts';
+import type { LeftOutFile } from './job.ts';
+
+/** The folder, in a pool, of the files that are kept. */
+export const LEFT_OUT = 'left-out';
+const MOST_NAMED = 20;
+const ADVICE: Record<Obstacle, string> = {
+  ignored: 'Git ignores it. If the work needs it, change the ignore rule or use `git add -f`; if not, delete it.',
+  copied:
+    "It is a copy of an untracked file in the user's checkout. Undo the edit, or release the bead for a person to make it.",
+  made: 'Set-up makes it. Change what it is made from, and undo the edit or delete the file.',
+  discarded:
+    'Changes under .atari/ and .beads/ are discarded. Undo the change, or release the bead for a person to make it.',
+};
+
+/** What a request says about the agent's bead. A reply in JSON has no room for a remark. */
+export function endingOf(request: SessionRequest): { kind: 'close' | 'release'; json: boolean } | undefined {
+  if (request.type === 'tool') {
+    const kind = ({ close_bead: 'close', release_bead: 'release' } as const)[request.name as 'close_bead'];
+    return kind && { kind, json: false };
+  }
+  const call = request.type === 'shim' ? parseShimCall(request.args) : undefined;
+  return call?.kind === 'close' || call?.kind === 'release' ? { kind: call.kind, json: call.json } : undefined;
+}
+
+/** For the reply to a close. Empty if all lands. */
+export function describeSurvey({ files, hasSideWork }: Survey): string {
+  const isOutput = (path: string): boolean =>
+    files.get(path) !== 'copied' && (isLitter(path) || isBuildOutput(path) || isDependency(path));
+  const some = (paths: string[]): string =>
+    paths
+      .slice(0, MOST_NAMED)
+      .map((path) => oneLine(path, 200))
+      .join(', ') + (paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : '');
+  const groups = Map.groupBy(files.keys(), (path) => (isOutput(path) ? undefined : files.get(path)));
+  const output = new Set(
+    groups.get(undefined)?.map((path) => (isBuildOutput(path) ? path.replace(/[^/]*$/, '') : path)),
+  );
+  return [
+    ...[...groups].flatMap(([obstacle, paths]) =>
+      obstacle ? [`Will not land: ${some(paths)}. For each: ${ADVICE[obstacle]}`] : [],
+    ),
+    ...(output.size > 0 ? [`Build output, dependencies and caches do not land, as usual: ${some([...output])}.`] : []),
+    ...(hasSideWork
+      ? [
+          'You left a stash, or commits on another branch, which will not land beside your other changes. Apply or drop them.',
+        ]
+      : []),
+  ].join('\n');
+}
+
+/** The files of one branch that will not land. They lie outside any repository, as they may hold secrets. */
+export class LeftOutStore {
+  readonly folder: string;
+
+  constructor(pool: string, branch: string) {
+    this.folder = join(pool, LEFT_OUT, encodeURIComponent(branch.replace(/^atari\//, '')));
+  }
+
+  get paths(): string[] {
+    const entries = existsSync(this.folder) ? readdirSync(this.folder, { recursive: true, withFileTypes: true }) : [];
+    return entries
+      .filter((entry) => !entry.isDirectory())
+      .map(({ parentPath, name }) => relative(this.folder, join(parentPath, name)));
+  }
+
+  /** Keeps the files that the saved work seems to need, in place of the earlier ones. */
+  async keep(workspace: Workspace, checkout: Checkout, saved: Saved): Promise<LeftOutFile[]> {
+    const reasons = new Map(saved.held);
+    const { files } = await workspace.survey(checkout, saved.commit === checkout.commit);
+    const candidates = [...files].filter(([path, obstacle]) => mayBeNeeded(path, obstacle));
+    if (candidates.length > 0) {
+      const isNeeded = judgeNeed(workspace.tree, await readLandingWork(workspace.shell, variablesOf(checkout)));
+      for (const [path, obstacle] of candidates) if (isNeeded(path, obstacle)) reasons.set(path, ADVICE[obstacle]);
+    }
+    this.#replace(workspace.tree, [...reasons.keys()]);
+    const kept = [...reasons].map(([path, reason]) => ({ path, note: `${reason} It is kept in ${this.folder}.` }));
+    return [...kept, ...(await putAside(workspace, checkout, saved))].slice(0, MOST_NAMED);
+  }
+
+  #replace(tree: string, paths: string[]): void {
+    const draft = `${this.folder}.new`;
+    rmSync(draft, { recursive: true, force: true });
+    if (paths.length > 0) mkdirSync(draft, { recursive: true, mode: 0o700 });
+    for (const path of paths) copyInside(tree, draft, path);
+    rmSync(this.folder, { recursive: true, force: true });
+    if (paths.length > 0) renameSync(draft, this.folder);
+  }
+}
+
+/** The files that only a stash or another branch changes. Where the work changes a file too, it has replaced that try. */
+async function putAside({ shell, tree }: Workspace, { commit }: Checkout, saved: Saved): Promise<LeftOutFile[]> {
+  if (saved.aside.length === 0) return [];
+  const names = 'git diff -z --name-only --no-renames';
+  const replaced = new Set(await shell.list(`${names} ${commit} HEAD --`));
+  const files: LeftOutFile[] = [];
+  for (const tip of saved.aside) {
+    const paths = await shell.list(
+      `${names} ${commit}...${tip} --; git ls-tree -rz --name-only ${tip}^3 2>/dev/null || true`,
+    );
+    const note = `Its change is only in a stash or on another branch: the commit ${tip} in ${tree}. Apply that if the work needs it.`;
+    files.push(...paths.filter((path) => !replaced.has(path)).map((path) => ({ path, note })));
+  }
+  return files;
+}
