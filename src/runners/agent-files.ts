@@ -11,8 +11,15 @@ export const AGENT_SETTINGS_PATHS = [
   'opencode.jsonc',
 ];
 
-/** Instructions that an agent looks for in its own folder only, and that users often keep out of git. */
-export const AGENT_INSTRUCTION_PATHS = ['CLAUDE.md', 'CLAUDE.local.md', '.claude/CLAUDE.md', '.claude/rules'];
+/** Instructions, and the scripts of hooks, that an agent looks for in its own folder only, and that users often keep out of git. */
+export const AGENT_INSTRUCTION_PATHS = [
+  'CLAUDE.md',
+  'CLAUDE.local.md',
+  '.claude/CLAUDE.md',
+  '.claude/rules',
+  '.claude/hooks',
+  '.claude/scripts',
+];
 
 /** An agent's sandbox mounts over these names where they do not exist, and `git add -A` fails on such mounts. */
 export const SANDBOX_PLACEHOLDERS = [

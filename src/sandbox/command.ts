@@ -1,8 +1,10 @@
+import { cleanupBwrapMountPoints } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
 import { withoutGitLocation } from '../git/git.ts';
 import { clipStart, plainText } from '../support/text.ts';
 import { type Access, shellPreamble } from './access.ts';
-import { runConfined } from './confine.ts';
+import { runConfined, wrap } from './confine.ts';
 import { type CommandFailure, explainFailure } from './failure.ts';
+import type { Confinement } from './policy.ts';
 import { openScope } from './scope.ts';
 import { readSecrets, withoutSecrets } from './secrets.ts';
 
@@ -48,6 +50,13 @@ export async function runProjectCommand(run: ProjectCommand): Promise<CommandRes
     use?.release();
     await scope.close();
   }
+}
+
+/** A shell line with which another program can run `$ATARI_COMMAND` confined, until `closeSandbox`. */
+export async function confinedShellLine(confinement: Confinement): Promise<string> {
+  const use = await (proxy ??= await import('./proxy.ts')).useProxy(confinement.domains);
+  use.release();
+  return wrap(confinement, use.address).finally(() => cleanupBwrapMountPoints());
 }
 
 /** Stops what `runProjectCommand` keeps running between commands. */

@@ -14,8 +14,9 @@ import {
 import { openScope } from '../../sandbox/scope.ts';
 import { clipStart } from '../../support/text.ts';
 import { type SessionCallbacks, callbackOptions } from './callbacks.ts';
-import { buildOptions, type Launch } from './options.ts';
+import { buildOptions, coderConfinement, type Launch } from './options.ts';
 import type { Relay } from './relay.ts';
+import { serveUserCommands } from './user-commands.ts';
 import { serveShims } from '../shims.ts';
 
 /** How long Claude Code gets to write its transcript and exit, before it is killed. */
@@ -31,8 +32,7 @@ export class Agent {
   stderr = '';
   readonly #scope = openScope();
   readonly #options: Options;
-  readonly #stopShims: (() => void) | undefined;
-  readonly #route: ReturnType<Relay['route']> | undefined;
+  readonly #services = new DisposableStack();
   #conversant: SessionCallbacks | undefined;
   #spare: Promise<SpareProcess | undefined> | undefined;
   #child: ChildProcessWithoutNullStreams | undefined;
@@ -45,15 +45,25 @@ export class Agent {
       if (this.#conversant === undefined) throw new Error('No session has started.');
       return this.#conversant;
     };
-    if (launch.spec.profile.kind === 'coder') {
-      this.#stopShims = serveShims(this.#scope, (args) => conversant().ask({ type: 'shim', args }));
+    const { site, user } = launch;
+    if (site.project !== undefined && launch.spec.profile.kind === 'coder') {
+      const confinement = coderConfinement(launch, this.#scope);
+      const place = {
+        checkout: site.project.configRoot,
+        workspace: site.cwd,
+        confinement,
+        usersPrefix: user?.shellPrefix,
+      };
+      this.#services.defer(serveShims(this.#scope, (args) => conversant().ask({ type: 'shim', args })));
+      this.#services.defer(serveUserCommands(this.#scope, place));
     }
     // An agent that was started ahead has no budget yet.
-    this.#route = relay?.route({
+    const route = relay?.route({
       admit: async () => this.#conversant?.admitRequest(),
       secrets: () => this.#conversant?.secrets,
     });
-    const options = buildOptions(launch, this.#scope, this.#route?.url);
+    this.#services.defer(() => route?.close());
+    const options = buildOptions(launch, this.#scope, route?.url);
     const callbacks = callbackOptions(launch, this.#scope, conversant);
     this.#options = {
       ...options,
@@ -67,10 +77,6 @@ export class Agent {
   /** Whether a signal ended it, as when the machine runs out of memory. */
   get killed(): boolean {
     return Boolean(this.#child?.signalCode);
-  }
-
-  get relayed(): boolean {
-    return this.#route !== undefined;
   }
 
   /** When a command that is running last printed something. Claude Code keeps its output in a file meanwhile. */
@@ -115,8 +121,7 @@ export class Agent {
   /** Kills the process and all that it started. */
   close(): Promise<void> {
     this.#closed ??= (async () => {
-      this.#stopShims?.();
-      this.#route?.close();
+      this.#services.dispose();
       this.#child?.kill('SIGKILL');
       await this.#scope.close();
     })();

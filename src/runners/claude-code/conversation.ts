@@ -11,6 +11,7 @@ import type { RequestEnd } from './relay.ts';
 import { ReportedUsage, sessionTokens, tokensBeyond } from './reported-usage.ts';
 import { Spending } from './spending.ts';
 import { addTokens, NO_TOKENS } from '../meter.ts';
+import { lostCoordinator } from '../runner.ts';
 import { wrapUpText } from '../wrap-up.ts';
 import { ANSWER_TOOL, relativeTo, summarizeInput } from '../tool-calls.ts';
 import type {
@@ -47,6 +48,8 @@ export class Conversation implements SessionCallbacks {
   /** Set when we end the session; it stands, whatever Claude Code then reports. */
   #stopped: SessionEnd | undefined;
   #idleTimer: NodeJS.Timeout | undefined;
+  /** Whether requests come by the relay. An organisation's settings can send them past it. */
+  #relayed = false;
   #retryAt: number | undefined;
   #killTimer: NodeJS.Timeout | undefined;
 
@@ -82,7 +85,7 @@ export class Conversation implements SessionCallbacks {
       this.#session = undefined;
     }
     if (result?.subtype !== 'success' && result?.startup_failure_reason === 'resume_target_not_found') return undefined;
-    if (result !== undefined && !this.#agent.relayed) await this.#bookUnreported(result, resume);
+    if (result !== undefined && !this.#relayed) await this.#bookUnreported(result, resume);
     // A request that is still under way ends with the process, and is booked as far as it came.
     await this.#agent.finish();
     await this.#spending.settled();
@@ -103,6 +106,7 @@ export class Conversation implements SessionCallbacks {
   }
 
   async admitRequest(): Promise<RequestEnd | undefined> {
+    this.#relayed = true;
     const end = this.#stopped === undefined ? await this.#spending.admit() : undefined;
     if (end === undefined) this.#stop({ kind: 'budget' });
     if (this.#stopped !== undefined) return void end?.(undefined);
@@ -179,7 +183,7 @@ export class Conversation implements SessionCallbacks {
   }
 
   #onMessage(message: SDKMessage): void {
-    const usage = this.#agent.relayed ? undefined : this.#reported.read(message);
+    const usage = this.#relayed ? undefined : this.#reported.read(message);
     if (usage !== undefined) this.#spending.book(usage);
     if (message.type === 'result') return this.#noteDenials(message);
     if (message.type === 'stream_event' && !this.#agent.launch.spec.streamText) return;
@@ -242,11 +246,4 @@ export class Conversation implements SessionCallbacks {
       if (tool !== ANSWER_TOOL) this.#denials.push({ tool, advice });
     }
   }
-}
-
-function lostCoordinator(error: unknown): SessionEnd {
-  return {
-    kind: 'outage',
-    outage: { cause: 'machine', message: `A session's progress could not be recorded: ${messageOf(error)}` },
-  };
 }

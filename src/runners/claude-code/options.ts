@@ -1,12 +1,12 @@
 // Turns a session's profile into options for the Agent SDK.
 import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
 import type { Options, Settings } from '@anthropic-ai/claude-agent-sdk';
 import { gitSettings, withoutGitLocation } from '../../git/git.ts';
 import { type Confinement, readerConfinement } from '../../sandbox/policy.ts';
 import type { Scope } from '../../sandbox/scope.ts';
-import { withheldNames } from '../../sandbox/secrets.ts';
+import { withheldNames, withoutSecrets } from '../../sandbox/secrets.ts';
 import type { Environment } from '../../support/process.ts';
+import { shellQuote } from '../../support/text.ts';
 import { CREDENTIAL_HELPERS } from './claude-files.ts';
 import { decidesLogin, type Login } from '../login.ts';
 import type { CoderProfile, ReaderProfile, SessionSpec } from '../session.ts';
@@ -14,6 +14,7 @@ import { shimFolders } from '../shims.ts';
 import type { Site } from '../site.ts';
 import { isAnthropicApi } from './route.ts';
 import { openEditorSettings, readRules, sandboxOptions, shellStartScript } from './sandbox-options.ts';
+import { shellFiles } from './user-commands.ts';
 import type { UserSettings } from './user-settings.ts';
 
 /** All that is fixed when the process starts. */
@@ -35,7 +36,7 @@ const ATTENDED_TOOLS = [
   'Workflow',
 ];
 /** Set when atari itself is started from a Claude Code session. */
-const PARENT_SESSION = /^(CLAUDECODE|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT|RETRY_WATCHDOG))$/;
+const PARENT_SESSION = /^(CLAUDECODE|CLAUDE_PROJECT_DIR|CLAUDE_CODE_(ENTRYPOINT|SESSION_ID|SSE_PORT|RETRY_WATCHDOG))$/;
 const READER_SHELL_VARIABLES =
   /^(PATH|HOME|LANG|LC_\w+|TERM|SHELL|TMPDIR|ATARI_JOB|CLAUDE_CODE_TMPDIR|\w+_(PROXY|proxy))$/;
 
@@ -95,29 +96,38 @@ function coderOptions(profile: CoderProfile, launch: Launch, scope: Scope, env: 
   // Of a variable that a settings file sets, only the name is known here.
   const inSettings = Object.fromEntries((user?.variables ?? []).map((name) => [name, 'unknown']));
   const secrets = withheldNames({ ...inSettings, ...env }, site.project?.givenVariables);
-  const shellStart = join(scope.folder, 'shell-start.sh');
+  const shell = shellFiles(scope);
+  const shellVariables = { CLAUDE_ENV_FILE: shell.start, CLAUDE_CODE_SHELL_PREFIX: shell.prefix };
   const settings: Settings = {
     includeGitInstructions: user?.gitInstructions,
     ...overlay,
     ...Object.fromEntries(CREDENTIAL_HELPERS.map((name) => [name, login.helpers[name] ?? ''])),
-    env: { ...overlay.env, ...(Object.fromEntries(pinned) as Record<string, string>), CLAUDE_ENV_FILE: shellStart },
+    env: { ...overlay.env, ...(Object.fromEntries(pinned) as Record<string, string>), ...shellVariables },
     permissions: {
       ...overlay.permissions,
       allow: [...(overlay.permissions?.allow ?? []), 'mcp__atari', 'Bash(br:*)', 'Bash(bd:*)'],
       deny: [...(overlay.permissions?.deny ?? []), ...(confinement ? readRules(confinement) : [])],
     },
   };
-  writeFileSync(shellStart, shellStartScript(secrets, shimFolders(scope).bin, site.project));
+  // The relay's address is Claude Code's alone. A command gets the one that a gate would.
+  const { ANTHROPIC_BASE_URL: baseUrl } = withoutSecrets(process.env, site.project?.givenVariables);
+  const start = [
+    baseUrl === undefined ? 'unset ANTHROPIC_BASE_URL' : `export ANTHROPIC_BASE_URL=${shellQuote(baseUrl)}`,
+    `[ ! -f ${shellQuote(shell.hookVariables)} ] || . ${shellQuote(shell.hookVariables)}`,
+  ];
+  writeFileSync(shell.start, shellStartScript(secrets, shimFolders(scope).bin, site.project, start));
   return {
     // Claude Code runs git in the workspace outside the sandbox, where a nested repository must not start a monitor.
     env: {
       ...env,
       ...(confinement && openEditorSettings(site.cwd, scope)),
-      CLAUDE_ENV_FILE: shellStart,
+      ...shellVariables,
+      ...bashLimits(site.project?.commandTimeoutMs ?? 0, env),
       ...gitSettings({ 'core.fsmonitor': 'false' }),
     },
     projectConfigRoot: site.project?.configRoot,
-    systemPrompt: { type: 'preset', preset: 'claude_code', append: profile.instructions },
+    // What differs between workspaces goes into the first message, so that all workers share the provider's cache.
+    systemPrompt: { type: 'preset', preset: 'claude_code', append: profile.instructions, excludeDynamicSections: true },
     // For bypassPermissions, which Claude Code refuses to root, every question is answered with yes instead.
     permissionMode: user?.permissionMode === 'auto' ? 'auto' : 'acceptEdits',
     disallowedTools: ATTENDED_TOOLS,
@@ -126,6 +136,14 @@ function coderOptions(profile: CoderProfile, launch: Launch, scope: Scope, env: 
     sandbox: confinement ? sandboxOptions(confinement, secrets) : { enabled: false },
     // Otherwise the user's `sandbox.excludedCommands` would run unconfined.
     managedSettings: confinement && { sandbox: { allowManagedExcludedCommandsOnly: true } },
+  };
+}
+
+/** A command may run as long as a gate, and never for less than Claude Code itself allows. */
+function bashLimits(gateMs: number, env: Environment): Environment {
+  return {
+    BASH_DEFAULT_TIMEOUT_MS: env.BASH_DEFAULT_TIMEOUT_MS || String(Math.max(gateMs, 120_000)),
+    BASH_MAX_TIMEOUT_MS: String(Math.max(gateMs, Number(env.BASH_MAX_TIMEOUT_MS) || 600_000)),
   };
 }
 

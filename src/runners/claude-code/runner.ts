@@ -29,6 +29,10 @@ export class ClaudeCodeRunner implements Runner {
       planLaunch(spec, site, this.#login),
       readSecrets(site.project?.checkout, this.#login.env),
     ]);
+    if (launch.user?.problem !== undefined) {
+      const outcome = emptyOutcome({ kind: 'outage', outage: { cause: 'environment', message: launch.user.problem } });
+      return { run: async () => ({ outcome, gone: Promise.resolve() }) };
+    }
     const relay = canRelay(launch) ? await (this.#relay ??= Relay.start(baseUrlOf(this.#login))) : undefined;
     const newAgent = (): Agent => new Agent(launch, relay);
     return {

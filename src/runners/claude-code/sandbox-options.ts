@@ -50,7 +50,7 @@ export function readRules(confinement: Confinement): string[] {
 }
 
 /** Runs before every command, after the user's shell profile, and with the sandbox off too. */
-export function shellStartScript(withheld: string[], bin: string, access: Access | undefined): string {
+export function shellStartScript(withheld: string[], bin: string, access: Access | undefined, more: string[]): string {
   const guard = access?.confinement && ownSocketsPrefix(access.confinement);
   // A guard applies to a new process, so the shell starts itself again behind it.
   const again = `"\${BASH:-$SHELL}" -c "\${BASH_EXECUTION_STRING:-\${ZSH_EXECUTION_STRING:?}}"`;
@@ -59,6 +59,7 @@ export function shellStartScript(withheld: string[], bin: string, access: Access
     ...withheld.filter((name) => /^\w+$/.test(name)).map((name) => `unset ${name}`),
     ...Object.entries(access?.shellEnv ?? {}).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     access === undefined ? '' : shellPreamble(access),
+    ...more,
     `export PATH=${shellQuote(bin)}:"$PATH"\n`,
   ].join('\n');
 }

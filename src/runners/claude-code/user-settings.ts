@@ -7,6 +7,7 @@ import {
 } from '@anthropic-ai/claude-agent-sdk';
 import { readUserFile } from '../../support/files.ts';
 import { readClaudeRecord } from './claude-files.ts';
+import { unconfinableHook } from './user-commands.ts';
 
 /** What a coder's session takes from the user's Claude configuration beyond what Claude Code loads by itself. */
 export interface UserSettings {
@@ -23,6 +24,10 @@ export interface UserSettings {
   allowsWarmStart: boolean;
   /** Off unless the user asks for them: atari makes the commit, and without them a session starts sooner. */
   gitInstructions: boolean;
+  /** Their own `CLAUDE_CODE_SHELL_PREFIX`, which ours calls. */
+  shellPrefix: string | undefined;
+  /** Why no session can run with these settings. */
+  problem: string | undefined;
   /** Changes when any settings file does. */
   stamp: string;
 }
@@ -42,7 +47,18 @@ export async function readUserSettings(configRoot: string, extraArgs: string[]):
   // A second copy of an MCP server, beside the running session's, might fail on a port or a lock.
   const servers = Object.keys({ ...record.mcpServers, ...mcpServers, ...resolved.effective.enabledPlugins });
   const startsServers = servers.length > 0 || args.some((arg) => /^--(mcp-config|plugin-dir)/.test(arg));
+  const hookSources =
+    (overlay.disableAllHooks ?? resolved.effective.disableAllHooks)
+      ? []
+      : [
+          ...resolved.sources.filter(({ source }) => source !== 'managed'),
+          { settings: overlay, path: 'claude.extra_args' },
+        ];
   return {
+    shellPrefix: { ...process.env, ...resolved.effective.env, ...overlay.env }.CLAUDE_CODE_SHELL_PREFIX,
+    problem: hookSources
+      .map(({ settings, path }) => unconfinableHook(settings, path ?? 'your Claude settings'))
+      .find(Boolean),
     permissionMode: overlay.permissions?.defaultMode ?? filterEscalatingDefaultMode(resolved).permissions?.defaultMode,
     variables: Object.keys(resolved.effective.env ?? {}),
     mcpServers,
