@@ -5,7 +5,7 @@ import { resolveLogin } from '../../src/runners/login.ts';
 import { buildOptions } from '../../src/runners/claude-code/options.ts';
 import { planLaunch } from '../../src/runners/claude-code/runner.ts';
 import { loadConfig } from '../../src/config/load.ts';
-import { coderSession } from '../../src/drain/sessions.ts';
+import { coderSession } from '../../src/drain/agent/coder-session.ts';
 import { projectConfinement } from '../../src/sandbox/policy.ts';
 import { openScope } from '../../src/sandbox/scope.ts';
 
@@ -21,7 +21,7 @@ const site = {
     commandTimeoutMs: config.verify.timeout,
   },
 };
-const launch = await planLaunch({ ...coderSession({ config } as never), prompt: '' }, site, login);
+const launch = await planLaunch({ ...coderSession(config), prompt: '' }, site, login);
 for (let index = 0; index < Number(count); index++) {
   const scope = openScope();
   const options = { ...buildOptions(launch, scope), ...callbackOptions(launch, scope, () => ({}) as never) };

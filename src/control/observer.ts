@@ -127,7 +127,7 @@ class RunObserver implements Observer {
     if (request.type !== 'spend') return { ok: false, text: 'The observer only reads.' };
     this.#costUsd += request.usd;
     onUpdate({ type: 'cost', cost_usd: this.#costUsd });
-    return { ok: this.#options.drain.book(request.usd), text: '' };
+    return { ok: this.#options.drain.book(request.usd, request.guessed), text: '' };
   }
 }
 

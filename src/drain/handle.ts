@@ -1,7 +1,6 @@
 // What a running drain shows and accepts. The views are plain JSON, and the control API serves them as they are.
 import type { DrainState } from '../events/event.ts';
 import type { RemoteWorker } from '../jobs/job.ts';
-import type { BudgetReservation } from '../jobs/ledger.ts';
 
 export type Phase = 'preparing' | 'working' | 'follow_up' | 'repairing' | 'verifying' | 'rechecking' | 'blocked';
 
@@ -36,6 +35,8 @@ export interface DrainStatus {
   /** `landed` counts this run. The others count what is there now. */
   counts: { landed: number; ready: number; waiting: number; backing_off: number; abandoned: number };
   cost_usd: number;
+  /** Some of the cost rests on a guessed price or on estimated tokens. */
+  cost_guessed?: boolean;
   /** 0 is no limit. */
   budget_usd: number;
   /** Present when jobs run on other machines. */
@@ -80,5 +81,5 @@ export interface DrainHandle {
   /** Reopens one abandoned or backing-off bead, or all, and gives their ids. A wrong id is a `UsageError`. */
   retry(id?: string): Promise<string[]>;
   /** Books the cost of something beside the work, such as the observer, against the run's budget. */
-  book: BudgetReservation['book'];
+  book(usd: number, guessed?: boolean): boolean;
 }

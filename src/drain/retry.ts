@@ -1,21 +1,18 @@
 import { UsageError } from '../support/errors.ts';
 import type { Tracker } from '../tracker/tracker.ts';
-import type { BeadRecord } from './state-format.ts';
-import type { State } from './state.ts';
+import type { BeadRecord } from './bead/record.ts';
+import { parkedFor } from './schedule/selection.ts';
+import type { StateStore } from './state/store.ts';
 
 /** Reopens one abandoned or backing-off bead, or all of them, and gives their ids. */
-export async function retryBeads(state: State, tracker: Tracker, id: string | undefined): Promise<string[]> {
+export async function retryBeads(store: StateStore, tracker: Tracker, id: string | undefined): Promise<string[]> {
   const { beads } = await tracker.read();
   const canRetry = (record: BeadRecord): boolean => {
-    const status = beads.get(record.id)?.status;
-    return (
-      record.claim === undefined &&
-      (status === 'open' ? record.failures > 0 : status === 'blocked' && record.abandoned === true)
-    );
+    const bead = beads.get(record.id);
+    if (bead?.status === 'open') return record.failures > 0 && !('claim' in record.stage);
+    return parkedFor(record, bead) === 'abandoned';
   };
-  const chosen = [...state.records.values()].filter(
-    (record) => (id === undefined || record.id === id) && canRetry(record),
-  );
+  const chosen = [...store.records.values()].filter((record) => (id ?? record.id) === record.id && canRetry(record));
   if (id !== undefined && chosen.length === 0) {
     const status = beads.get(id)?.status;
     throw new UsageError(
@@ -24,17 +21,8 @@ export async function retryBeads(state: State, tracker: Tracker, id: string | un
   }
   for (const record of chosen) {
     // The tracker goes first: an abandoned bead that is open starts afresh in any case.
-    if (record.abandoned) await tracker.update(record.id, { status: 'open' }, { status: 'blocked' });
-    startAfresh(record);
+    if (record.stage.kind === 'parked') await tracker.update(record.id, { status: 'open' }, { status: 'blocked' });
+    await store.apply(record.id, { kind: 'retried' });
   }
-  if (chosen.length > 0) await state.save();
   return chosen.map((record) => record.id);
-}
-
-/** A person has asked for the bead again. Its branch and its last error stay, for the next attempt to learn from. */
-export function startAfresh(record: BeadRecord): void {
-  if (record.abandoned) record.costUsd = 0;
-  record.abandoned = undefined;
-  record.retryAt = undefined;
-  record.failures = 0;
 }

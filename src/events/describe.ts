@@ -8,6 +8,9 @@ type EventOf<Type extends AtariEvent['type']> = Extract<AtariEvent, { type: Type
 const CHATTER_LIMIT = 160;
 const LINE_LIMIT = 1000;
 
+/** Follows a cost that rests on a guessed price or on estimated tokens. */
+export const GUESSED_COST = ' (partly a guess: see `prices` in the configuration)';
+
 const SESSION_STARTS: Record<SessionPurpose, string> = {
   work: 'Session started',
   continue: 'Session continued',
@@ -61,7 +64,7 @@ function sentence(event: AtariEvent): string {
       return `Draining onto ${event.branch} with ${countOf(event.workers, 'worker')}; ${gates}`;
     }
     case 'drain.stop':
-      return `Stopped with ${countOf(event.landed, 'bead')} landed and ${formatUsd(event.cost_usd)} spent${because(event.reason)}`;
+      return `Stopped with ${countOf(event.landed, 'bead')} landed and ${formatUsd(event.cost_usd)} spent${event.cost_guessed ? GUESSED_COST : ''}${because(event.reason)}`;
     case 'drain.state_changed': {
       const state = event.from === 'paused' && /^(idle|working)$/.test(event.to) ? 'Resumed' : capitalise(event.to);
       return `${state}${event.until ? ` until ${localTime(event.until)}` : ''}${because(event.reason)}`;
@@ -83,7 +86,7 @@ function sentence(event: AtariEvent): string {
     case 'claude.tool_result':
       return toolResult(event);
     case 'turn.complete':
-      return `Turn ${event.turn} (${formatUsd(event.cost_usd)})`;
+      return `Turn ${event.turn} (${cost(event)})`;
     case 'gate.end':
       return gateEnd(event);
     case 'gate.flaky':
@@ -100,6 +103,8 @@ function sentence(event: AtariEvent): string {
     }
     case 'bead.abandoned':
       return `Abandoned after ${countOf(event.attempts, 'attempt')} (reopen with "atari retry ${event.bead_id}")${because(event.reason)}`;
+    case 'bead.question':
+      return `The agent asks (answer with "atari tell ${event.bead_id} TEXT")${because(event.question)}`;
     case 'epic.closed':
       return `Epic complete${because(event.title)}`;
     case 'notice':
@@ -114,6 +119,7 @@ function attemptEnd(event: EventOf<'iteration.end'>): string {
     landed: 'Done',
     failed: 'Attempt failed',
     released: 'Given back by the agent',
+    asked: 'Waiting for an answer',
     interrupted: 'Interrupted',
     unlanded: 'Finished but not landed',
   }[event.result];
@@ -136,7 +142,11 @@ function toolResult({ content, is_error }: EventOf<'claude.tool_result'>): strin
 }
 
 function effort(event: { duration_ms: number; cost_usd: number }): string {
-  return `${formatDuration(event.duration_ms)}, ${formatUsd(event.cost_usd)}`;
+  return `${formatDuration(event.duration_ms)}, ${cost(event)}`;
+}
+
+function cost(event: { cost_usd: number; cost_guessed?: boolean }): string {
+  return `${formatUsd(event.cost_usd)}${event.cost_guessed ? ' by a guess' : ''}`;
 }
 
 function chatter(text: string): string {

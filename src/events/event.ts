@@ -2,14 +2,14 @@
 export type DrainState = 'idle' | 'working' | 'waiting' | 'paused' | 'stopping' | 'stopped';
 
 /** How an attempt ended. Only `failed` and `released` count against the bead. */
-export type AttemptResult = 'landed' | 'failed' | 'released' | 'interrupted' | 'unlanded';
+export type AttemptResult = 'landed' | 'failed' | 'released' | 'asked' | 'interrupted' | 'unlanded';
 
 export type SessionPurpose = 'work' | 'continue' | 'follow_up' | 'repair' | 'recheck';
 
 /** An event as its producer writes it. Text fields hold foreign text as it came: sanitise them for display. */
 export type EventBody =
   | { type: 'drain.start'; branch: string; workers: number; gates: string[] }
-  | { type: 'drain.stop'; reason: string; landed: number; cost_usd: number; exit_code: number }
+  | { type: 'drain.stop'; reason: string; landed: number; cost_usd: number; cost_guessed?: boolean; exit_code: number }
   | { type: 'drain.state_changed'; from: DrainState; to: DrainState; reason?: string; until?: string }
   | { type: 'iteration.start'; bead_id: string; title: string; priority: number; attempt: number }
   | {
@@ -21,14 +21,14 @@ export type EventBody =
       cost_usd: number;
       duration_ms: number;
     }
-  | { type: 'session.start'; bead_id: string; purpose: SessionPurpose; session_id: string; model: string }
-  | { type: 'session.end'; bead_id: string; end: string; turns: number; cost_usd: number; duration_ms: number }
+  | { type: 'session.start'; bead_id: string; purpose: SessionPurpose; agent: string; session_id: string; model: string }
+  | { type: 'session.end'; bead_id: string; end: string; turns: number; cost_usd: number; cost_guessed?: boolean; duration_ms: number }
   | { type: 'session.timeout'; bead_id: string; timeout_ms: number }
   | { type: 'claude.text'; bead_id: string; text: string }
   /** `summary` is the part of the input that a person wants to see, such as the command or the file. */
   | { type: 'claude.tool_use'; bead_id: string; tool_id: string; tool: string; summary: string; input: string }
   | { type: 'claude.tool_result'; bead_id: string; tool_id: string; is_error: boolean; content: string }
-  | { type: 'turn.complete'; bead_id: string; turn: number; cost_usd: number }
+  | { type: 'turn.complete'; bead_id: string; turn: number; cost_usd: number; cost_guessed?: boolean }
   /** A run on several beads at once names them in `bead_ids` only. With none, it tested the landing branch. */
   | {
       type: 'gate.end';
@@ -46,8 +46,9 @@ export type EventBody =
   /** `commit` is absent when the bead closed without a change. */
   | { type: 'bead.landed'; bead_id: string; title: string; branch: string; commit?: string; gated: boolean }
   | { type: 'bead.abandoned'; bead_id: string; attempts: number; reason: string }
+  | { type: 'bead.question'; bead_id: string; question: string }
   | { type: 'epic.closed'; bead_id: string; title: string }
-  /** News of remote workers and of Redis. */
+  /** News that is about no one bead, such as of remote workers. */
   | { type: 'notice'; message: string }
   | { type: 'error'; bead_id?: string; message: string; needs_person?: boolean };
 

@@ -85,6 +85,7 @@ export function startNotifier({
 function needsPerson(event: AtariEvent): boolean {
   switch (event.type) {
     case 'bead.abandoned':
+    case 'bead.question':
       return true;
     case 'drain.state_changed':
       // The user's own pause has no reason.

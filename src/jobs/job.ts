@@ -77,6 +77,8 @@ export interface RemoteWorker {
 
 /** Runs jobs as they are given: limits on concurrency and retries are the caller's. Failures are outcomes. */
 export interface Executor {
+  /** A job goes on when its coordinator dies, and is taken over by giving it again. */
+  readonly jobsOutliveUs?: boolean;
   runSession(job: SessionJob, link: SessionLink): Promise<SessionJobOutcome>;
   runCommands(job: CommandJob, signal: AbortSignal): Promise<CommandOutcome>;
   /** Brings work that a crash or a failure left in a workspace onto its branch: all, or that of `branch`. May reject. */

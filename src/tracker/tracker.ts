@@ -1,3 +1,5 @@
+import { UsageError } from '../support/errors.ts';
+
 export interface Dependency {
   /** The bead that is depended on. */
   id: string;
@@ -128,6 +130,12 @@ export interface Tracker {
   create(bead: NewBead): Promise<string>;
   /** False, with nothing written, when the bead is gone or is not as expected. Claims and closes are updates too. */
   update(id: string, change: BeadChange, expected?: Expectation): Promise<boolean>;
+}
+
+export async function requireBead(tracker: Pick<Tracker, 'show'>, id: string): Promise<BeadDetail> {
+  const bead = await tracker.show(id);
+  if (bead === undefined) throw new UsageError(`There is no bead ${id}.`);
+  return bead;
 }
 
 export function isFinished(bead: Bead): boolean {

@@ -1,9 +1,9 @@
 import { execFileSync } from 'node:child_process';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { backoffDelay } from '../../src/drain/backoff.ts';
-import { branchOf } from '../../src/drain/context.ts';
-import { fillTemplate } from '../../src/drain/prompt.ts';
+import { backoffDelay } from '../../src/drain/bead/transition.ts';
+import { branchOf } from '../../src/landing/bead-branch.ts';
+import { fillTemplate } from '../../src/drain/agent/prompt.ts';
 import { Ledger } from '../../src/jobs/ledger.ts';
 import { OutageHold } from '../../src/jobs/outage-hold.ts';
 

@@ -2,12 +2,13 @@
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
-import { Drain } from '../../src/drain/drain.ts';
-import { State } from '../../src/drain/state.ts';
+import { assembleDrain } from '../../src/drain/assemble.ts';
+import { describeSite, openLander } from '../../src/drain/landing-site.ts';
+import { StateStore } from '../../src/drain/state/store.ts';
+import { openRepository } from '../../src/git/repository.ts';
+import { Secrets } from '../../src/sandbox/secrets.ts';
 import { EventBus } from '../../src/events/bus.ts';
 import { createDiagnostics } from '../../src/events/diagnostics.ts';
-import { Ledger } from '../../src/jobs/ledger.ts';
-import { OutageHold } from '../../src/jobs/outage-hold.ts';
 import { openTracker } from '../../src/tracker/open.ts';
 import { landed } from '../support/drain.ts';
 import { Project } from '../support/project.ts';
@@ -49,10 +50,12 @@ function promisedOrder({ all, work }, mode) {
 }
 
 async function drainWith(project, { workers, mode, delayOf }) {
-  const { root, config } = loadConfig({
+  project.configure({ verify: { commands: ['gate'] } });
+  const loaded = loadConfig({
     cwd: project.root,
     env: { HOME: project.home, ATARI_WORKERS: `${workers}`, ATARI_WORKQUEUE_SELECTION_MODE: mode },
   });
+  const { root, config } = loaded;
   const startedFrom = new Map();
   const executor = {
     async runSession({ place }, link) {
@@ -75,21 +78,24 @@ async function drainWith(project, { workers, mode, delayOf }) {
     workers: () => undefined,
   };
   const tracker = await openTracker({ root, backend: 'builtin', env: {} });
-  const context = {
+  const site = describeSite(loaded, await openRepository(root, ''));
+  const drain = await assembleDrain({
     config,
-    repo: { root, branch: 'main', identity: { name: 'A', email: 'a@example.invalid' } },
-    commands: { setup: [], verify: ['gate'] },
+    untilEmpty: true,
+    site,
     template: 'Work.',
     tracker,
+    backlog: await tracker.read(),
+    store: new StateStore(config),
     executor,
-    guard: { guards: () => false },
-    state: new State(config.paths.state),
-    ledger: new Ledger(0),
-    outages: new OutageHold(),
+    openLander: (emit) => openLander(loaded, site, executor, emit),
+    checks: [],
+    confidential: { includes: () => false },
+    secrets: new Secrets(),
     bus: new EventBus(),
     diagnostics: createDiagnostics(config.logging),
-  };
-  return { startedFrom, ...(await new Drain(context, await tracker.read(), true).run()) };
+  });
+  return { startedFrom, exitCode: await drain.run() };
 }
 
 test('each bead lands once, after its blockers, in the order that the selection mode promises', {

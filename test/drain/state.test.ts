@@ -1,27 +1,49 @@
 import { readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { State } from '../../src/drain/state.ts';
+import { StateStore } from '../../src/drain/state/store.ts';
 import { bash, close, play, silence } from '../support/agents.ts';
 import { landed, makeDrain } from '../support/drain.ts';
 import { makeProject } from '../support/fixtures.ts';
 import { until } from '../support/project.ts';
 import { runScript } from '../support/script.ts';
 
-// Every later release must open this file. Add a fixture for a new version, and never change this one.
+// Every later release must open these files. Add a fixture for a new version, and never change a released one.
 const VERSION_1 = readFileSync(join(import.meta.dirname, 'fixtures/state-v1.json'), 'utf8');
 
-test('a state file of version 1 opens whole', async () => {
-  const project = makeProject({ git: false, files: { 'state.json': VERSION_1 } });
-  await new State(project.path('state.json')).save();
-  expect(JSON.parse(project.read('state.json'))).toEqual(JSON.parse(VERSION_1));
+const VERSION_2 = readFileSync(join(import.meta.dirname, 'fixtures/state-v2.json'), 'utf8');
+
+test.for([
+  [1, VERSION_1],
+  [2, VERSION_2],
+])('a state file of version %i opens whole', async ([, content]) => {
+  const project = makeProject({ git: false, files: { 'state.json': content } });
+  await new StateStore({ paths: { state: project.path('state.json') } }).save();
+  expect(JSON.parse(project.read('state.json'))).toEqual(JSON.parse(VERSION_2));
+});
+
+test.for([
+  [{ status: 'open' }, {}, { result: 'interrupted' }],
+  [{ status: 'open', comment: 'Attempt 1 did not succeed.' }, { retryAt: 7, lastError: 'No.' }, { result: 'failed', reason: 'No.', retryAt: 7 }],
+  [
+    { status: 'open', comment: 'It has not landed, because a.js is edited. Any work is kept on the branch atari/a-1.' },
+    { progress: { step: 'land', jobId: 'j', batches: 1, repairs: 0, lastWords: [], denials: [] } },
+    { result: 'unlanded', reason: 'a.js is edited' },
+  ],
+  [{ status: 'closed', commit: 'abc', closeReason: 'Landed as abc on main. Did it.' }, {}, { result: 'landed', commit: 'abc', summary: 'Did it.' }],
+])('what version 1 had still to tell the tracker is told after the upgrade: %j', ([ending, fields, expected]) => {
+  const claim = { assignee: 'sam', branch: 'main', ending };
+  const beads = [{ id: 'a-1', attempts: 1, failures: 0, costUsd: 0, conflicts: [], claim, ...fields }];
+  const project = makeProject({ git: false, files: { 'state.json': JSON.stringify({ ...JSON.parse(VERSION_1), beads }) } });
+  const { stage } = new StateStore({ paths: { state: project.path('state.json') } }).record('a-1');
+  expect(stage).toMatchObject({ kind: 'settling', claim: { assignee: 'sam' }, ending: expected });
 });
 
 test('a save that the disk cuts short fails, and leaves the old state whole', () => {
   const project = makeProject({ git: false, files: { 'state.json': VERSION_1 } });
-  const script = `import { State } from ${JSON.stringify(new URL('../../src/drain/state.ts', import.meta.url).href)};
-    const state = new State(${JSON.stringify(project.path('state.json'))});
-    state.record('a-9').lastError = 'x'.repeat(3_000_000);
+  const script = `import { StateStore } from ${JSON.stringify(new URL('../../src/drain/state/store.ts', import.meta.url).href)};
+    const state = new StateStore({ paths: { state: ${JSON.stringify(project.path('state.json'))} } });
+    state.focus = 'x'.repeat(3_000_000);
     await state.save();`;
   const run = runScript(project, script, { smallDisk: true });
   expect(run.stderr).toContain('state.json cannot be written');

@@ -2,7 +2,7 @@ import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:
 import { join } from 'node:path';
 import type { SessionReply } from '../../runners/session.ts';
 import { changedLines, snapshotCommit } from '../../git/snapshot-commit.ts';
-import type { GuardedChange, GuardVerdict } from '../../jobs/bead-guard.ts';
+import type { ChangeToCheck, CheckSession, CheckVerdict } from '../../landing/check.ts';
 import { tryFileLock } from '../../support/file-lock.ts';
 import { clip } from '../../support/text.ts';
 import { Source } from '../source.ts';
@@ -23,7 +23,7 @@ export interface RecheckOptions {
 }
 
 /** Asks Validate's model whether a change removes a finding. Only a `fixed` that cites changed lines passes. */
-export async function recheck(change: GuardedChange, options: RecheckOptions): Promise<GuardVerdict> {
+export async function recheck(change: ChangeToCheck, runSession: CheckSession, options: RecheckOptions): Promise<CheckVerdict> {
   const { filing, forcedModel } = options;
   return withScratch(join(options.folder, 'rechecks'), async (scratch) => {
     const { folder, manifest, patches } = await snapshotCommit(change, scratch);
@@ -42,17 +42,17 @@ export async function recheck(change: GuardedChange, options: RecheckOptions): P
     });
     const settings = effectiveSettings(filing.validate, { forcedModel, bash: false });
     const session = { ...stageSession('recheck', settings, filing), prompt };
-    const outcome = await change.runSession(
+    const outcome = await runSession(
       { kind: 'session', place: { kind: 'snapshot', folder }, session },
       async (request): Promise<SessionReply> => {
         const judged = request.type === 'answer' ? judge(request.value) : 'A recheck has no such request.';
         return typeof judged === 'string' ? { ok: false, text: judged } : { ok: true, text: '' };
       },
     );
-    if (outcome.end.kind !== 'finished') return { kind: 'undecided', outcome };
+    if (outcome.end.kind !== 'finished') return { kind: 'undecided', end: outcome.end };
     const answer = judge(outcome.end.answer);
     if (typeof answer === 'string') {
-      return { kind: 'undecided', outcome: { ...outcome, end: { kind: 'no_answer', message: answer } } };
+      return { kind: 'undecided', end: { kind: 'no_answer', message: answer } };
     }
     if (answer.verdict === 'fixed') return { kind: 'passed' };
     const opening = answer.verdict === 'present' ? 'found that the flaw is still there' : 'could not confirm the fix';

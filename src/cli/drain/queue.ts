@@ -1,26 +1,27 @@
 import type { Command } from 'commander';
 import { fingerprintOfBead } from '../../audit/fixes/bead-ref.ts';
-import { planQueue } from '../../drain/selection.ts';
-import { State } from '../../drain/state.ts';
+import { openBacklog } from '../../drain/backlog.ts';
+import { planQueue } from '../../drain/schedule/selection.ts';
+import { StateStore } from '../../drain/state/store.ts';
 import { oneLine } from '../../support/text.ts';
 import { formatBeads } from '../../tracker/format.ts';
 import { print, printJson } from '../output.ts';
-import { loadDrainProject, openBacklog } from './project.ts';
+import { loadDrainProject } from './project.ts';
 
 export async function queue(command: Command): Promise<void> {
   const project = loadDrainProject(command);
   const { backlog } = await openBacklog(project);
-  const { records, focus } = new State(project.config.paths.state);
+  const { records, focus } = new StateStore(project.config);
   const now = Date.now();
   const hasFindings = backlog.readiness(now).ready.some((bead) => fingerprintOfBead(bead) !== undefined);
-  const guard = hasFindings ? (await import('../../audit/guard.ts')).openFindingGuard({ env: process.env }) : undefined;
+  const findings = hasFindings && (await import('../../audit/fixes/finding-beads.ts')).openFindingBeads({ env: process.env });
   const { ready, waiting } = planQueue({
     backlog,
     settings: project.config.workqueue,
     records,
     focus,
     now,
-    guard,
+    confidential: findings ? findings.confidential : undefined,
   });
   if (command.opts<{ json?: boolean }>().json) {
     const rows = ready.map(({ bead: { id, title, priority, type, labels, assignee, parent }, top }) => {

@@ -2,6 +2,7 @@ import type { Command } from 'commander';
 import { hideRuntimeFiles } from '../../config/runtime-files.ts';
 import { isDaemon, startDaemon } from '../../control/daemon.ts';
 import { UsageError } from '../../support/errors.ts';
+import { showProgress } from './display.ts';
 import { loadDrainProject } from './project.ts';
 
 const EXIT_GRACE_MS = 5000;
@@ -23,8 +24,12 @@ export async function start(command: Command): Promise<void> {
   const onTerminal = Boolean(process.stdin.isTTY && process.stdout.isTTY) && process.env.TERM !== 'dumb';
   if (tui && !onTerminal) throw new UsageError('--tui needs a terminal. Leave it out for plain progress lines.');
   const wantsTui = tui ?? (onTerminal && !/^(1|true|yes|on)$/i.test(process.env.ATARI_NO_TUI ?? ''));
-  const { runDrain } = await import('./run-drain.ts');
-  process.exitCode = await runDrain(project, { untilEmpty, display: daemon ? 'none' : wantsTui ? 'tui' : 'lines' });
+  const display = daemon ? 'none' : wantsTui ? 'tui' : 'lines';
+  const { serveDrain } = await import('../../control/serve-drain.ts');
+  process.exitCode = await serveDrain(project, {
+    untilEmpty,
+    show: (bus) => showProgress(display, bus, project.config.paths.socket),
+  });
   // All is saved by now. A handle that a library has left open must not keep a stopped drain alive.
   setTimeout(() => process.exit(), EXIT_GRACE_MS).unref();
 }

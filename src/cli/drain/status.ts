@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import type { Config } from '../../config/schema.ts';
 import { connect, NotRunningError } from '../../control/client.ts';
 import type { ActiveBead, DrainStatus } from '../../drain/handle.ts';
-import { localTime } from '../../events/describe.ts';
+import { GUESSED_COST, localTime } from '../../events/describe.ts';
 import { countOf, formatDuration, formatUsd, oneLine } from '../../support/text.ts';
 import { loadProject } from '../load-project.ts';
 import { print, printJson } from '../output.ts';
@@ -21,8 +21,8 @@ export async function status(command: Command): Promise<void> {
 
 /** What the state file says of the latest run. */
 async function lastStatus(config: Config): Promise<DrainStatus> {
-  const { run, records, problem } = new (await import('../../drain/state.ts')).State(config.paths.state);
-  const all = [...records.values()];
+  const { run, records, problem } = new (await import('../../drain/state/store.ts')).StateStore(config);
+  const stages = [...records.values()].map(({ stage }) => stage);
   const ending = run && (run.stopReason ?? 'it was killed or crashed; start again to continue');
   return {
     state: 'stopped',
@@ -35,10 +35,11 @@ async function lastStatus(config: Config): Promise<DrainStatus> {
       landed: run?.landed ?? 0,
       ready: 0,
       waiting: 0,
-      backing_off: all.filter(({ retryAt = 0 }) => retryAt > Date.now()).length,
-      abandoned: all.filter(({ abandoned }) => abandoned).length,
+      backing_off: stages.filter((stage) => stage.kind === 'open' && (stage.retryAt ?? 0) > Date.now()).length,
+      abandoned: stages.filter((stage) => stage.kind === 'parked' && stage.why === 'abandoned').length,
     },
     cost_usd: run?.costUsd ?? 0,
+    cost_guessed: run?.costIsGuess,
     budget_usd: config.budget.max_usd,
   };
 }
@@ -59,7 +60,7 @@ function describe(current: DrainStatus): string {
     [
       'Cost',
       started_at &&
-        `${formatUsd(current.cost_usd)}${current.budget_usd > 0 ? ` of ${formatUsd(current.budget_usd)}` : ''}`,
+        `${formatUsd(current.cost_usd)}${current.budget_usd > 0 ? ` of ${formatUsd(current.budget_usd)}` : ''}${current.cost_guessed ? GUESSED_COST : ''}`,
     ],
     ...(remote ?? []).map(({ name, running: busy, concurrency }): [string, string] => [
       'Remote',

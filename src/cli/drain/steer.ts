@@ -47,15 +47,15 @@ export async function retry(id: string | undefined, command: Command): Promise<v
 
 /** With no drain running, this process takes its place for a moment. */
 async function retryAlone(project: LoadedConfig, id: string | undefined): Promise<string[]> {
-  const [{ claimInstance }, { State }, { retryBeads }, { openBacklog }] = await Promise.all([
+  const [{ claimInstance }, { StateStore }, { retryBeads }, { openBacklog }] = await Promise.all([
     import('../../control/instance.ts'),
-    import('../../drain/state.ts'),
+    import('../../drain/state/store.ts'),
     import('../../drain/retry.ts'),
-    import('./project.ts'),
+    import('../../drain/backlog.ts'),
   ]);
   const instance = claimInstance({ root: project.root, pidFile: project.config.paths.pid });
   try {
-    return await retryBeads(new State(project.config.paths.state), (await openBacklog(project)).tracker, id);
+    return await retryBeads(new StateStore(project.config), (await openBacklog(project)).tracker, id);
   } finally {
     instance.release();
   }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { fileFindings } from '../../../src/audit/fixes/file.ts';
 import { Filings } from '../../../src/audit/fixes/filing.ts';
-import { openFindingGuard } from '../../../src/audit/guard.ts';
+import { openFindingGuard } from '../../../src/audit/fixes/finding-beads.ts';
 import { loadSettings } from '../../../src/audit/stages/settings.ts';
 import { Store } from '../../../src/audit/store/store.ts';
 import { makeProject } from '../../support/fixtures.ts';

@@ -1,0 +1,57 @@
+import { constants } from 'node:os';
+import { openFindingBeads } from '../audit/fixes/finding-beads.ts';
+import type { LoadedConfig } from '../config/load.ts';
+import { hideRuntimeFiles } from '../config/runtime-files.ts';
+import { type DrainOptions, openDrain } from '../drain/open.ts';
+import { requireLogin, runsHere } from '../drain/requirements.ts';
+import type { EventBus } from '../events/bus.ts';
+import { openRepository } from '../git/repository.ts';
+import type { Executor } from '../jobs/job.ts';
+import { reportReady } from './daemon.ts';
+import { claimInstance } from './instance.ts';
+import { createObserver } from './observer.ts';
+import { type ControlServer, startControlServer } from './server.ts';
+
+export interface ServeOptions extends Pick<DrainOptions, 'untilEmpty'> {
+  /** Starts to show the run. It is called once the control socket answers. */
+  show(this: void, bus: EventBus): Promise<{ close(): Promise<void> }>;
+}
+
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
+/** Runs a drain as the project's one instance, behind the control socket, and gives the exit code. */
+export async function serveDrain(project: LoadedConfig, { show, ...options }: ServeOptions): Promise<number> {
+  const { root, config } = project;
+  const repo = await openRepository(root, config.workspace.branch);
+  await hideRuntimeFiles(root, config);
+  const instance = claimInstance({ root, pidFile: config.paths.pid });
+  let server: ControlServer | undefined;
+  let display: { close(): Promise<void> } | undefined;
+  try {
+    await using cleanup = new AsyncDisposableStack();
+    const openFindings: DrainOptions['openFindings'] = (login) =>
+      openFindingBeads({ env: process.env, forcedModel: login?.model ?? (process.env.ANTHROPIC_MODEL || undefined) });
+    const { drain, bus, executor } = await openDrain(project, { ...options, repo, openFindings }, cleanup);
+    const observerExecutor = async (): Promise<Executor> => {
+      if (runsHere(project)) return executor;
+      const { LocalExecutor } = await import('../jobs/local-executor.ts');
+      const local = new LocalExecutor({ login: () => requireLogin(project), prices: config.prices });
+      return cleanup.adopt(local, () => local.close());
+    };
+    const observer = createObserver({ config, root, drain, bus, executor: observerExecutor });
+    server = await startControlServer({ socketPath: config.paths.socket, drain, bus, config, root, observer });
+    for (const signal of SIGNALS) {
+      const because = { reason: `it received ${signal}`, exitCode: 128 + constants.signals[signal] };
+      process.on(signal, () => drain.stop(true, because));
+    }
+    display = await show(bus);
+    reportReady();
+    return await drain.run();
+  } finally {
+    // `atari stop` returns when the server closes, and by then the project must be free for the next start.
+    const closed = server?.close();
+    instance.release();
+    await closed;
+    await display?.close();
+  }
+}

@@ -1,0 +1,106 @@
+// Puts the drain's parts together. Each is given what it uses, and nothing else knows how they fit.
+import type { Config } from '../config/schema.ts';
+import type { EventBus } from '../events/bus.ts';
+import type { Diagnostics } from '../events/diagnostics.ts';
+import type { Executor } from '../jobs/job.ts';
+import { Ledger } from '../jobs/ledger.ts';
+import { OutageHold } from '../jobs/outage-hold.ts';
+import type { Check } from '../landing/check.ts';
+import type { Lander } from '../landing/lander.ts';
+import type { Secrets } from '../sandbox/secrets.ts';
+import type { ConfidentialBeads } from '../tracker/confidential-beads.ts';
+import type { Backlog, Tracker } from '../tracker/tracker.ts';
+import { Sessions } from './agent/sessions.ts';
+import { BeadToolHandler } from './agent/tool-handler.ts';
+import { Drain } from './drain.ts';
+import type { ProjectSite } from './landing-site.ts';
+import { Publisher } from './publisher.ts';
+import { DrainRun } from './run.ts';
+import { BacklogSync } from './schedule/backlog-sync.ts';
+import { BeadDriver, type Steps } from './schedule/bead-driver.ts';
+import { Dispatcher } from './schedule/dispatcher.ts';
+import { Preflight } from './schedule/preflight.ts';
+import type { StateStore } from './state/store.ts';
+import { BeadBranches } from './steps/branches.ts';
+import { CheckSteps } from './steps/checks.ts';
+import { ClaimSteps } from './steps/claims.ts';
+import { LandingSteps } from './steps/landing.ts';
+import { SessionStep } from './steps/session.ts';
+import { SettlementStep } from './steps/settlement.ts';
+import { DrainViews } from './views.ts';
+
+/** What a drain works with, all of it opened and checked. */
+export interface DrainInputs {
+  config: Config;
+  untilEmpty: boolean;
+  site: ProjectSite;
+  template: string;
+  tracker: Tracker;
+  backlog: Backlog;
+  store: StateStore;
+  executor: Executor;
+  openLander(this: void, emit: Publisher['emit']): Promise<Lander>;
+  checks: Check[];
+  confidential: ConfidentialBeads;
+  secrets: Secrets;
+  bus: EventBus;
+  diagnostics: Diagnostics;
+}
+
+export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
+  const { config, untilEmpty, site, template, tracker, store, executor, checks, confidential, secrets, bus } = inputs;
+  const { repo, placeAt } = site;
+  const { workqueue, budget } = config;
+  const gates = site.commands.verify;
+  const ledger = new Ledger(budget.max_usd);
+  const outages = new OutageHold();
+  const publisher = new Publisher({ bus, tracker, secrets, confidential, findBead: (id) => sync.backlog.beads.get(id) });
+  const lander = await inputs.openLander((event) => publisher.emit(event));
+
+  const branches = new BeadBranches(repo, site.frozen);
+  const sessions = new Sessions({ executor, store, publisher, ledger, outages, budget });
+  const tools = new BeadToolHandler({ tracker, publisher, store, discovered: workqueue.discovered });
+  const prompts = { template, label: workqueue.label, gates, branch: repo.branch };
+  const claims = new ClaimSteps(tracker, branches);
+  const session = new SessionStep({ config, prompts, placeAt, branches, tracker, confidential, store, executor, sessions, tools });
+  const checking = new CheckSteps({ checks, branches, tracker, sessions });
+  const landing = new LandingSteps({ lander, branches, tracker, publisher });
+  const settlement = new SettlementStep({ repo, tracker, publisher, workqueue, gated: gates.length > 0 });
+  const steps: Steps = {
+    pick: (record, bead) => claims.pick(record, bead),
+    claim: (record) => claims.claim(record),
+    session: (record, run) => session.take(record, run),
+    inspect: (record) => checking.inspect(record),
+    check: (record, run) => checking.check(record, run),
+    land: (record, run) => landing.land(record, run),
+    search: (record) => claims.search(record),
+    settle: (record) => settlement.take(record),
+    forget: (jobId) => {
+      for (const id of [jobId, ...checks.map(({ name }) => `${jobId}-${name}`)]) executor.forget(id);
+    },
+  };
+
+  const driver = new BeadDriver({ config, steps, store, publisher, ledger, outages });
+  const dispatcher = new Dispatcher({ config, driver, store, ledger, outages });
+  const sync: BacklogSync = new BacklogSync(
+    {
+      ...{ config, tracker, confidential, store, publisher, driver, dispatcher },
+      adopt: (record, known) => claims.adopt(record, known),
+      lookUp: (record) => landing.lookUp(record),
+    },
+    inputs.backlog,
+  );
+  const preflight = new Preflight({
+    lander,
+    outages,
+    skipped: false,
+    prepareSession: async () => {
+      const tip = await lander.tip();
+      if (driver.runs.size === 0) session.prepare(tip);
+    },
+  });
+  const drain = new Drain({ config, untilEmpty, sync, dispatcher, driver, preflight, ledger, outages, executor, publisher });
+  const views = new DrainViews({ sync, store, runs: driver.runs, tracker, publisher, repo });
+  const { diagnostics } = inputs;
+  return new DrainRun({ config, site, drain, views, dispatcher, store, tracker, executor, lander, ledger, bus, diagnostics, publisher });
+}

@@ -1,0 +1,68 @@
+import type { LoadedConfig } from '../config/load.ts';
+import { EventBus } from '../events/bus.ts';
+import { createDiagnostics } from '../events/diagnostics.ts';
+import { openEventLog } from '../events/log.ts';
+import { startNotifier } from '../events/notify.ts';
+import type { Repository } from '../git/repository.ts';
+import type { Executor } from '../jobs/job.ts';
+import type { Check } from '../landing/check.ts';
+import { openExecutor } from '../remote/open-executor.ts';
+import type { Login } from '../runners/login.ts';
+import { withoutCredentials } from '../sandbox/credentials.ts';
+import { ownerMark } from '../sandbox/scope.ts';
+import { readSecrets } from '../sandbox/secrets.ts';
+import type { ConfidentialBeads } from '../tracker/confidential-beads.ts';
+import { loadTemplate } from './agent/prompt.ts';
+import { assembleDrain } from './assemble.ts';
+import { openBacklog } from './backlog.ts';
+import { describeSite, openLander } from './landing-site.ts';
+import { requireLogin, requireSandbox, runsHere } from './requirements.ts';
+import type { DrainRun } from './run.ts';
+import { StateStore } from './state/store.ts';
+
+export interface DrainOptions {
+  repo: Repository;
+  untilEmpty: boolean;
+  /** The audit's side of the beads that it filed. */
+  openFindings(this: void, login: Login | undefined): { confidential: ConfidentialBeads; recheck: Check };
+}
+
+/** Checks all that could refuse a run, before anything is spent, and opens it. `cleanup` gets what must be closed. */
+export async function openDrain(
+  project: LoadedConfig,
+  { repo, untilEmpty, openFindings }: DrainOptions,
+  cleanup: AsyncDisposableStack,
+): Promise<{ drain: DrainRun; bus: EventBus; executor: Executor }> {
+  const { root, config } = project;
+  const store = new StateStore(config);
+  const template = loadTemplate(config);
+  const { tracker, backlog } = await openBacklog(project, ownerMark);
+  const site = describeSite(project, repo, tracker.folder);
+  const login = runsHere(project) ? await requireLogin(project) : undefined;
+  const [secrets] = await Promise.all([readSecrets(root, login?.env ?? {}), login && requireSandbox(project)]);
+
+  const bus = new EventBus();
+  const diagnostics = createDiagnostics(config.logging);
+  const log = openEventLog(config.paths.log, config.log_rotation, diagnostics.warn);
+  bus.subscribe((event) => log.write(event));
+  cleanup.defer(() => log.close());
+  const env = withoutCredentials(process.env);
+  const notifier = startNotifier({ bus, command: config.notify.command, cwd: root, env, diagnostics });
+  cleanup.defer(() => notifier.flush());
+  const executor = await openExecutor({
+    config,
+    login: async () => login ?? requireLogin(project),
+    scope: `drain:${root}`,
+    repo: root,
+    notice: (message) => bus.emit({ type: 'notice', message: secrets.mask(message) }),
+  });
+  cleanup.defer(() => executor.close());
+
+  const { confidential, recheck } = openFindings(login);
+  const drain = await assembleDrain({
+    ...{ config, untilEmpty, site, template, tracker, backlog, store, executor, confidential, secrets, bus, diagnostics },
+    checks: [recheck],
+    openLander: (emit) => openLander(project, site, executor, emit),
+  });
+  return { drain, bus, executor };
+}
