@@ -54,7 +54,13 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   const gates = site.commands.verify;
   const ledger = new Ledger(budget.max_usd);
   const outages = new OutageHold();
-  const publisher = new Publisher({ bus, tracker, secrets, confidential, findBead: (id) => sync.backlog.beads.get(id) });
+  const publisher = new Publisher({
+    bus,
+    tracker,
+    secrets,
+    confidential,
+    findBead: (id) => sync.backlog.beads.get(id),
+  });
   const lander = await inputs.openLander((event) => publisher.emit(event));
 
   const branches = new BeadBranches(repo, site.frozen);
@@ -62,7 +68,18 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   const tools = new BeadToolHandler({ tracker, publisher, store, discovered: workqueue.discovered });
   const prompts = { template, label: workqueue.label, gates, branch: repo.branch };
   const claims = new ClaimSteps(tracker, branches);
-  const session = new SessionStep({ config, prompts, placeAt, branches, tracker, confidential, store, executor, sessions, tools });
+  const session = new SessionStep({
+    config,
+    prompts,
+    placeAt,
+    branches,
+    tracker,
+    confidential,
+    store,
+    executor,
+    sessions,
+    tools,
+  });
   const checking = new CheckSteps({ checks, branches, tracker, sessions });
   const landing = new LandingSteps({ lander, branches, tracker, publisher });
   const settlement = new SettlementStep({ repo, tracker, publisher, workqueue, gated: gates.length > 0 });
@@ -99,8 +116,33 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
       if (driver.runs.size === 0) session.prepare(tip);
     },
   });
-  const drain = new Drain({ config, untilEmpty, sync, dispatcher, driver, preflight, ledger, outages, executor, publisher });
+  const drain = new Drain({
+    config,
+    untilEmpty,
+    sync,
+    dispatcher,
+    driver,
+    preflight,
+    ledger,
+    outages,
+    executor,
+    publisher,
+  });
   const views = new DrainViews({ sync, store, runs: driver.runs, tracker, publisher, repo });
   const { diagnostics } = inputs;
-  return new DrainRun({ config, site, drain, views, dispatcher, store, tracker, executor, lander, ledger, bus, diagnostics, publisher });
+  return new DrainRun({
+    config,
+    site,
+    drain,
+    views,
+    dispatcher,
+    store,
+    tracker,
+    executor,
+    lander,
+    ledger,
+    bus,
+    diagnostics,
+    publisher,
+  });
 }

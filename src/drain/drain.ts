@@ -153,7 +153,8 @@ export class Drain {
       return { reason: 'a person is needed', exitCode: EXIT.usage };
     }
     const { ready, backingOff } = sync.queue;
-    if (untilEmpty && sync.trouble === undefined && ready.length + backingOff.size === 0) return { reason: 'queue empty' };
+    if (untilEmpty && sync.trouble === undefined && ready.length + backingOff.size === 0)
+      return { reason: 'queue empty' };
     if (untilEmpty && dispatcher.stalled) return { reason: 'nothing more can land' };
     if (!ledger.exhausted) return undefined;
     return { reason: 'the budget (budget.max_usd) is spent; start again to continue', exitCode: EXIT.budget };

@@ -60,7 +60,20 @@ export async function openDrain(
 
   const { confidential, recheck } = openFindings(login);
   const drain = await assembleDrain({
-    ...{ config, untilEmpty, site, template, tracker, backlog, store, executor, confidential, secrets, bus, diagnostics },
+    ...{
+      config,
+      untilEmpty,
+      site,
+      template,
+      tracker,
+      backlog,
+      store,
+      executor,
+      confidential,
+      secrets,
+      bus,
+      diagnostics,
+    },
     checks: [recheck],
     openLander: (emit) => openLander(project, site, executor, emit),
   });

@@ -21,8 +21,23 @@ export type EventBody =
       cost_usd: number;
       duration_ms: number;
     }
-  | { type: 'session.start'; bead_id: string; purpose: SessionPurpose; agent: string; session_id: string; model: string }
-  | { type: 'session.end'; bead_id: string; end: string; turns: number; cost_usd: number; cost_guessed?: boolean; duration_ms: number }
+  | {
+      type: 'session.start';
+      bead_id: string;
+      purpose: SessionPurpose;
+      agent: string;
+      session_id: string;
+      model: string;
+    }
+  | {
+      type: 'session.end';
+      bead_id: string;
+      end: string;
+      turns: number;
+      cost_usd: number;
+      cost_guessed?: boolean;
+      duration_ms: number;
+    }
   | { type: 'session.timeout'; bead_id: string; timeout_ms: number }
   | { type: 'claude.text'; bead_id: string; text: string }
   /** `summary` is the part of the input that a person wants to see, such as the command or the file. */

@@ -30,5 +30,6 @@ export async function handBack(tracker: Tracker, id: string, { status, assignee,
   if (bead === undefined) return;
   const closes = status === 'closed' && bead.status === 'open';
   const mended = { ...(closes && change), ...(bead.assignee === ATARI && { assignee }) };
-  if (Object.keys(mended).length > 0) await tracker.update(id, mended, { status: bead.status, assignee: bead.assignee });
+  if (Object.keys(mended).length > 0)
+    await tracker.update(id, mended, { status: bead.status, assignee: bead.assignee });
 }

@@ -23,6 +23,7 @@ test('a bead lands as one commit with a trailer, and then closes with its epic',
   expect(project.git('branch', '--format=%(refname:short)')).toBe('main');
   const milestones = [
     'drain.start',
+    'gate.end',
     'iteration.start',
     'session.start',
     'session.end',

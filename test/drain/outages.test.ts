@@ -6,6 +6,23 @@ import { until } from '../support/project.ts';
 const three = [{ id: 'a-1' }, { id: 'a-2' }, { id: 'a-3' }];
 const attempts = (events) => events('iteration.start').map(({ attempt }) => attempt);
 
+function commitOnly(project, action, file) {
+  project.git(action, file);
+  project.git('commit', '-qm', `${action} ${file}`);
+}
+
+test.for([
+  ['set-up', { workspace: { setup: ['echo Error: no-compiler; false'] } }],
+  ['a gate', { verify: { commands: ['echo Error: no-compiler; seq -f "    at frame%g (a.js:1:1)" 900; false'] } }],
+])('when %s cannot pass, doctor and start name the cause first, and nothing is paid for', async ([, config]) => {
+  const { project, model, drain } = await makeDrain({ config });
+  const [doctor, start] = [await project.run(['doctor']), await drain()];
+  expect(doctor).toMatchObject({ code: 2, stdout: expect.stringMatching(/FAIL +Trial .*no-compiler/) });
+  expect(start).toMatchObject({ code: 2, stderr: expect.stringMatching(/Paused: .*no-compiler/) });
+  expect(model.requests).toEqual([]);
+  expect(project.bead('a-1').status).toBe('open');
+});
+
 test('at a usage limit all beads wait for the reset, and go on unaided with no attempt spent', async () => {
   let resetsAt;
   const { project, model, drain, events, comments } = await makeDrain({
@@ -65,7 +82,6 @@ test("an agent's own words about a limit are no outage", async () => {
 test.for([
   ['an unknown model', { claude: { extra_args: ['--model', 'no-such-model'] } }, /model no-such-model is unknown/],
   ['an unknown extra argument', { claude: { extra_args: ['--no-such-flag'] } }, /no-such-flag.*claude\.extra_args/],
-  ['failed set-up', { workspace: { setup: ['echo no-compiler; false'] } }, /set-up command.*no-compiler/],
 ])('%s needs a person, and spends no attempt', async ([, config, message]) => {
   const { project, drain, events } = await makeDrain({
     beads: three,
@@ -77,19 +93,22 @@ test.for([
   expect(project.bead('a-1').status).toBe('open');
 });
 
-test('a gate that fails on the landing branch pauses once, and the work lands after the mend', async () => {
+test('a gate that begins to fail on the landing branch pauses once, and the work lands after the mend', async () => {
   const { project, model, event, events, comments } = await makeDrain({
     beads: three.slice(0, 2),
-    config: { verify: { commands: ['test -e mended'] } },
+    config: { verify: { commands: ['! test -e broken'] } },
+    script: (request) => {
+      if (model.requests.length === 1) commitOnly(project, 'add', 'broken');
+      return diligent(request);
+    },
   });
+  project.write({ broken: '' });
   const { done } = project.start(['start']);
   expect((await event('drain.state_changed', { to: 'paused' })).reason).toMatch(
     /already fails on the landing branch main/,
   );
   expect(comments('a-1')).toBe('');
-  project.write({ mended: '' });
-  project.git('add', 'mended');
-  project.git('commit', '-qm', 'Mend the gate');
+  commitOnly(project, 'rm', 'broken');
   await project.run(['resume']);
   await event('bead.landed', { bead_id: 'a-2' });
   await project.run(['stop']);

@@ -24,17 +24,28 @@ test.for([
 
 test.for([
   [{ status: 'open' }, {}, { result: 'interrupted' }],
-  [{ status: 'open', comment: 'Attempt 1 did not succeed.' }, { retryAt: 7, lastError: 'No.' }, { result: 'failed', reason: 'No.', retryAt: 7 }],
+  [
+    { status: 'open', comment: 'Attempt 1 did not succeed.' },
+    { retryAt: 7, lastError: 'No.' },
+    { result: 'failed', reason: 'No.', retryAt: 7 },
+  ],
   [
     { status: 'open', comment: 'It has not landed, because a.js is edited. Any work is kept on the branch atari/a-1.' },
     { progress: { step: 'land', jobId: 'j', batches: 1, repairs: 0, lastWords: [], denials: [] } },
     { result: 'unlanded', reason: 'a.js is edited' },
   ],
-  [{ status: 'closed', commit: 'abc', closeReason: 'Landed as abc on main. Did it.' }, {}, { result: 'landed', commit: 'abc', summary: 'Did it.' }],
+  [
+    { status: 'closed', commit: 'abc', closeReason: 'Landed as abc on main. Did it.' },
+    {},
+    { result: 'landed', commit: 'abc', summary: 'Did it.' },
+  ],
 ])('what version 1 had still to tell the tracker is told after the upgrade: %j', ([ending, fields, expected]) => {
   const claim = { assignee: 'sam', branch: 'main', ending };
   const beads = [{ id: 'a-1', attempts: 1, failures: 0, costUsd: 0, conflicts: [], claim, ...fields }];
-  const project = makeProject({ git: false, files: { 'state.json': JSON.stringify({ ...JSON.parse(VERSION_1), beads }) } });
+  const project = makeProject({
+    git: false,
+    files: { 'state.json': JSON.stringify({ ...JSON.parse(VERSION_1), beads }) },
+  });
   const { stage } = new StateStore({ paths: { state: project.path('state.json') } }).record('a-1');
   expect(stage).toMatchObject({ kind: 'settling', claim: { assignee: 'sam' }, ending: expected });
 });

@@ -20,7 +20,10 @@ export interface FindingBeadsOptions {
 }
 
 /** The beads that `audit file` made, and the check of their fixes. The store is opened only when such a bead turns up. */
-export function openFindingBeads({ env, forcedModel }: FindingBeadsOptions): { confidential: ConfidentialBeads; recheck: Check } {
+export function openFindingBeads({ env, forcedModel }: FindingBeadsOptions): {
+  confidential: ConfidentialBeads;
+  recheck: Check;
+} {
   const folder = dataFolder(env);
   const path = storePath(folder);
   let opened: Filings | undefined;
@@ -65,7 +68,11 @@ export function openFindingBeads({ env, forcedModel }: FindingBeadsOptions): { c
     name: 'recheck',
     applies: async ({ bead }) => confidential.includes(bead),
     async run(change, runSession) {
-      return (await import('./recheck.ts')).recheck(change, runSession, { filing: lookUp(change.bead).filing, folder, forcedModel });
+      return (await import('./recheck.ts')).recheck(change, runSession, {
+        filing: lookUp(change.bead).filing,
+        folder,
+        forcedModel,
+      });
     },
   };
   return { confidential, recheck };

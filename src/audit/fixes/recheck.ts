@@ -23,7 +23,11 @@ export interface RecheckOptions {
 }
 
 /** Asks Validate's model whether a change removes a finding. Only a `fixed` that cites changed lines passes. */
-export async function recheck(change: ChangeToCheck, runSession: CheckSession, options: RecheckOptions): Promise<CheckVerdict> {
+export async function recheck(
+  change: ChangeToCheck,
+  runSession: CheckSession,
+  options: RecheckOptions,
+): Promise<CheckVerdict> {
   const { filing, forcedModel } = options;
   return withScratch(join(options.folder, 'rechecks'), async (scratch) => {
     const { folder, manifest, patches } = await snapshotCommit(change, scratch);

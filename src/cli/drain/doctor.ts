@@ -50,7 +50,7 @@ const CHECKS: Record<string, Examination> = {
       : 'off: gates run unconfined, and Bash has what your Claude rules allow';
   },
   Trial: async (project, failed) => {
-    if (!runsHere(project)) return "left to `start`, which runs it on a remote worker";
+    if (!runsHere(project)) return 'left to `start`, which runs it on a remote worker';
     if (failed.has('Git') || failed.has('Gates') || failed.has('Sandbox')) return undefined;
     return `set-up and gates pass on a fresh checkout, in ${formatDuration(await tryGates(project))}`;
   },

@@ -14,7 +14,8 @@ export async function queue(command: Command): Promise<void> {
   const { records, focus } = new StateStore(project.config);
   const now = Date.now();
   const hasFindings = backlog.readiness(now).ready.some((bead) => fingerprintOfBead(bead) !== undefined);
-  const findings = hasFindings && (await import('../../audit/fixes/finding-beads.ts')).openFindingBeads({ env: process.env });
+  const findings =
+    hasFindings && (await import('../../audit/fixes/finding-beads.ts')).openFindingBeads({ env: process.env });
   const { ready, waiting } = planQueue({
     backlog,
     settings: project.config.workqueue,

@@ -4,7 +4,11 @@ import { ATARI } from '../../tracker/claims.ts';
 import type { BeadDetail } from '../../tracker/tracker.ts';
 
 export function showBead(bead: BeadDetail): string {
-  const facts = [`Type: ${bead.type}`, `Priority: P${bead.priority}`, ...(bead.parent ? [`Parent: ${bead.parent}`] : [])];
+  const facts = [
+    `Type: ${bead.type}`,
+    `Priority: P${bead.priority}`,
+    ...(bead.parent ? [`Parent: ${bead.parent}`] : []),
+  ];
   const comments = bead.comments.map(showComment);
   return [`# ${bead.title}\n${facts.join(', ')}`, ...sections(bead), ...comments].join('\n\n');
 }

@@ -4,7 +4,10 @@ import { promptText } from './prompt.ts';
 import { BEAD_TOOLS } from './tools.ts';
 
 /** A session that works on a bead, less its prompts. */
-export function coderSession({ claude }: Pick<Config, 'claude'>, maxTurns = claude.max_turns): Omit<SessionSpec, 'prompt'> {
+export function coderSession(
+  { claude }: Pick<Config, 'claude'>,
+  maxTurns = claude.max_turns,
+): Omit<SessionSpec, 'prompt'> {
   return {
     profile: { kind: 'coder', instructions: promptText('instructions'), extraArgs: claude.extra_args },
     resumable: true,

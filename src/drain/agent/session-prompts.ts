@@ -21,12 +21,14 @@ export function sessionPrompts(
 ): Pick<SessionSpec, 'prompt' | 'resume'> {
   const { step, sessionId, heard } = attempt;
   const Branch = settings.branch;
-  const clash = conflicts.length > 0 && promptText('conflicts', { Files: conflicts.map((file) => `- ${file}`).join('\n') });
+  const clash =
+    conflicts.length > 0 && promptText('conflicts', { Files: conflicts.map((file) => `- ${file}`).join('\n') });
   const news =
     step === 'repair'
       ? promptText('repair', {
           Branch,
-          Problem: paragraphs(problemOf(attempt, Branch), clash) || 'It no longer conflicts; check that it still works.',
+          Problem:
+            paragraphs(problemOf(attempt, Branch), clash) || 'It no longer conflicts; check that it still works.',
         })
       : paragraphs(clash, step === 'follow_up' && promptText('follow-up'));
   const prompt = paragraphs(

@@ -51,16 +51,26 @@ export class Sessions {
       },
       ask: async (request) =>
         publisher.mask(
-          request.type === 'spend' ? await this.#book(run, request, handlers) : await handlers.answer(publisher.mask(request)),
+          request.type === 'spend'
+            ? await this.#book(run, request, handlers)
+            : await handlers.answer(publisher.mask(request)),
         ),
     };
     const outcome = publisher.mask(await executor.runSession({ ...job, session: publisher.mask(job.session) }, link));
     run.session = undefined;
     const { end, turns, costUsd: cost_usd, sessionId, guessed } = outcome;
-    if (end.kind === 'timeout') publisher.emit({ type: 'session.timeout', bead_id, timeout_ms: job.session.idleTimeoutMs });
+    if (end.kind === 'timeout')
+      publisher.emit({ type: 'session.timeout', bead_id, timeout_ms: job.session.idleTimeoutMs });
     if (sessionId !== undefined) {
       const cost = { cost_usd, cost_guessed: guessed || undefined };
-      publisher.emit({ type: 'session.end', bead_id, end: end.kind, turns, ...cost, duration_ms: Date.now() - startedAt });
+      publisher.emit({
+        type: 'session.end',
+        bead_id,
+        end: end.kind,
+        turns,
+        ...cost,
+        duration_ms: Date.now() - startedAt,
+      });
     }
     return outcome;
   }
@@ -81,7 +91,10 @@ export class Sessions {
     }
     const record = store.record(run.id);
     const ok = withinRun && !isOverBudget(record, budget);
-    const left = Math.min((ledger.limitUsd || Infinity) - ledger.spentUsd, (budget.bead_max_usd || Infinity) - record.costUsd);
+    const left = Math.min(
+      (ledger.limitUsd || Infinity) - ledger.spentUsd,
+      (budget.bead_max_usd || Infinity) - record.costUsd,
+    );
     return { ok, text: (ok && (await handlers.news?.())) || '', leftUsd: left === Infinity ? undefined : left };
   }
 

@@ -86,7 +86,8 @@ export class BeadToolHandler {
     const linked = bead.parent === own.id || dependencies.some(({ id }) => id === own.id);
     const origin = linked ? [] : [{ id: own.id, type: 'discovered-from' }];
     const id = await publisher.create(own.id, { ...bead, status, dependencies: [...dependencies, ...origin] });
-    if (id === undefined) return 'This is kept with the security finding and not in the tracker, which may be published.';
+    if (id === undefined)
+      return 'This is kept with the security finding and not in the tracker, which may be published.';
     if (idOnly) return id;
     return json ? JSON.stringify(beadJson(await requireBead(tracker, id))) : `Created ${id} (${status}).`;
   }

@@ -12,7 +12,9 @@ const TOOLS = {
       subject: z
         .string()
         .optional()
-        .describe("The commit message's first line, if the project's commits follow a form that the bead's title lacks."),
+        .describe(
+          "The commit message's first line, if the project's commits follow a form that the bead's title lacks.",
+        ),
     })
     .describe(
       'Asks for your bead to be closed, once all its work is done. It closes after the work has passed the gates and landed.',
@@ -21,7 +23,9 @@ const TOOLS = {
     .object({ reason: text('What is done, and what stands in the way.') })
     .describe('Gives your bead back unfinished. Your work is kept for the next attempt.'),
   ask: z
-    .object({ question: text('One question, with the choices that you see and what you recommend. It must stand alone.') })
+    .object({
+      question: text('One question, with the choices that you see and what you recommend. It must stand alone.'),
+    })
     .describe(
       'Asks a person for a decision that only they can make. Your session stops, and goes on with their answer, which may take hours.',
     ),

@@ -68,7 +68,7 @@ export function advanceAttempt(
     case 'outdated':
       return sendBack(change(record, { jobId: rules.newId }), 'continue');
     case 'checks_passed':
-      return attempt.step === 'check' ? change(record, { step: 'land', checked: record.head, jobId: rules.newId }) : record;
+      return change(record, { step: 'land', checked: record.head, jobId: rules.newId });
     case 'cleared':
       return attempt.step === 'land' ? change(record, { step: 'inspect' }) : record;
     case 'needs_repair':
@@ -122,8 +122,7 @@ function afterSession(record: WorkingRecord, { end, head }: Outcome<'session_end
 }
 
 function afterInspection(record: WorkingRecord, { head, isEmpty, needsChecks }: Outcome<'inspected'>): Advanced {
-  const { step, decision, denials, leftOut = [], warned = [], checked } = record.attempt;
-  if (step !== 'inspect') return record;
+  const { decision, denials, leftOut = [], warned = [], checked } = record.attempt;
   const warn = (about: 'empty' | 'left_out'): WorkingRecord =>
     change(sendBack(record, 'repair'), { warned: [...warned, about], problem: undefined });
   if (leftOut.length > 0) {
@@ -174,7 +173,9 @@ function cutShort(record: WorkingRecord, end: SessionEnd, { config }: Rules): Ad
         : interrupted('the budget is spent');
     }
     case 'timeout':
-      return failed(`The session was silent for too long (claude.timeout is ${formatDuration(config.claude.timeout)}).`);
+      return failed(
+        `The session was silent for too long (claude.timeout is ${formatDuration(config.claude.timeout)}).`,
+      );
     default:
       return failed('message' in end ? end.message : 'The session gave no answer.');
   }

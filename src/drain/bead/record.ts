@@ -76,7 +76,12 @@ const BeadStage = z.discriminatedUnion('kind', [
   /** It is `blocked` in the tracker until a person reopens it. */
   z.object({ kind: z.literal('parked'), why: z.enum(['abandoned', 'question']), text: z.string() }),
   /** `identity` tells the bead from a later one with the same id. */
-  z.object({ kind: z.literal('closed'), commit: z.string().optional(), at: z.number(), identity: z.string().optional() }),
+  z.object({
+    kind: z.literal('closed'),
+    commit: z.string().optional(),
+    at: z.number(),
+    identity: z.string().optional(),
+  }),
 ]);
 
 export const BeadRecord = z.object({

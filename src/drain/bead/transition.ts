@@ -1,8 +1,30 @@
 // A bead's life. This is the only place that decides what a record becomes, and it reads nothing but its arguments.
 import type { Config } from '../../config/schema.ts';
 import { advanceAttempt, type AttemptEnd, newAttempt, type Rules } from './attempt.ts';
+import { nextStep, type Step } from './next-step.ts';
 import type { AttemptOutcome, BeadOutcome } from './outcome.ts';
 import { type BeadRecord, type BeadStage, type Claim, type Ending, newRecord } from './record.ts';
+
+const FROM_LANDER = ['landed', 'needs_repair', 'pending', 'outdated'] as const;
+
+/** What can come of each step of an attempt. */
+const OUTCOMES: Partial<Record<Step, AttemptOutcome['kind'][]>> = {
+  session: [
+    'branch_deleted',
+    'branch_in_use',
+    'prepared',
+    'session_started',
+    'told',
+    'heard',
+    'decided',
+    'session_ended',
+    'cut_short',
+  ],
+  inspect: ['branch_deleted', 'outdated', 'inspected'],
+  check: ['checks_passed', 'needs_repair', 'cut_short'],
+  land: [...FROM_LANDER, 'outage', 'cancelled'],
+  wait: [...FROM_LANDER, 'cleared', 'declined'],
+};
 
 /** An outcome that does not fit the record's stage, such as a late one, changes nothing. */
 export function transition(record: BeadRecord, outcome: BeadOutcome, rules: Rules): BeadRecord {
@@ -16,7 +38,9 @@ export function transition(record: BeadRecord, outcome: BeadOutcome, rules: Rule
     if (outcome.kind !== 'searched') return record;
     const { commit } = outcome;
     const ending: Ending =
-      commit === undefined ? { result: 'interrupted', reason: stage.reason } : { result: 'landed', commit, summary: '' };
+      commit === undefined
+        ? { result: 'interrupted', reason: stage.reason }
+        : { result: 'landed', commit, summary: '' };
     return moveTo({ kind: 'settling', claim, ending });
   }
   switch (outcome.kind) {
@@ -38,7 +62,7 @@ export function transition(record: BeadRecord, outcome: BeadOutcome, rules: Rule
     case 'retried':
       return record;
     default:
-      return stage.kind === 'claiming' ? record : duringAttempt(record, claim, outcome, rules);
+      return OUTCOMES[nextStep(record)]?.includes(outcome.kind) ? duringAttempt(record, claim, outcome, rules) : record;
   }
 }
 

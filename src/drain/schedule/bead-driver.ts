@@ -13,7 +13,10 @@ import type { StateStore } from '../state/store.ts';
 import { BeadRun } from './bead-run.ts';
 
 /** How each step is carried out. A step acts on the world and says what came of it; the transition decides the rest. */
-export type Steps = Record<Exclude<Step, 'wait' | 'rest'>, (record: WorkingRecord, run: BeadRun) => Promise<BeadOutcome>> & {
+export type Steps = Record<
+  Exclude<Step, 'wait' | 'rest'>,
+  (record: WorkingRecord, run: BeadRun) => Promise<BeadOutcome>
+> & {
   pick(record: BeadRecord, bead: Bead): Promise<BeadOutcome>;
   /** Says that a job's outcome is stored. */
   forget(jobId: string): void;
@@ -157,7 +160,8 @@ export class BeadDriver {
     const job = store.record(id).attempt?.jobId;
     const saved = store.apply(id, outcome);
     // After a crash, the tracker or git would say these again, so the next step need not wait for the disk.
-    const isRecoverable = ['claimed', 'inspected'].includes(outcome.kind) || (outcome.kind === 'landed' && outcome.commit);
+    const isRecoverable =
+      ['claimed', 'inspected'].includes(outcome.kind) || (outcome.kind === 'landed' && outcome.commit);
     if (!isRecoverable) await saved;
     if (job !== undefined && job !== store.record(id).attempt?.jobId) steps.forget(job);
   }

@@ -87,7 +87,9 @@ export class Dispatcher {
     if (result !== 'failed' && result !== 'released') return;
     if (this.#failedInARow.add(id).size < FAILURES_IN_A_ROW) return;
     const ids = [...this.#failedInARow].join(', ');
-    this.#parts.outages.pause(`Five different beads failed in a row (${ids}). Look for a common cause in their comments.`);
+    this.#parts.outages.pause(
+      `Five different beads failed in a row (${ids}). Look for a common cause in their comments.`,
+    );
   }
 
   forgetFailures(): void {

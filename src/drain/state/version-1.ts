@@ -25,7 +25,8 @@ type Record1 = z.infer<typeof Record1>;
 const State1 = z.looseObject({ beads: z.array(Record1), landings: z.array(z.looseObject({ id: z.string() })) });
 
 /** The words with which format 1 began a close reason. They are written anew when the bead is closed. */
-const CLOSE_OPENING = /^(Closed with no change|Landed as \w+ on \S+)\.( It was ungated: verify\.commands is empty\.)? ?/;
+const CLOSE_OPENING =
+  /^(Closed with no change|Landed as \w+ on \S+)\.( It was ungated: verify\.commands is empty\.)? ?/;
 
 export function fromVersion1(stored: unknown): unknown {
   const { data } = State1.safeParse(stored);
@@ -33,7 +34,12 @@ export function fromVersion1(stored: unknown): unknown {
   const { beads, landings, ...rest } = data;
   const closed = landings
     .filter((landing) => !beads.some(({ id }) => id === landing.id))
-    .map(({ commit, at, ...counts }) => ({ ...counts, failures: 0, conflicts: [], stage: { kind: 'closed', commit, at } }));
+    .map(({ commit, at, ...counts }) => ({
+      ...counts,
+      failures: 0,
+      conflicts: [],
+      stage: { kind: 'closed', commit, at },
+    }));
   const unfinished = beads.map((record) => ({ ...record, stage: stageOf(record), attempt: attemptOf(record) }));
   return { ...rest, version: 2, beads: [...closed, ...unfinished] };
 }
@@ -44,7 +50,8 @@ function stageOf({ claim, retryAt, abandoned, lastError = '', progress }: Record
   const { status, comment, commit, closeReason = '' } = claim.ending ?? {};
   const settling = (ending: object): object => ({ kind: 'settling', claim, ending });
   if (status === undefined) return { kind: 'interrupted', claim, reason: 'atari was killed' };
-  if (status === 'closed') return settling({ result: 'landed', commit, summary: closeReason.replace(CLOSE_OPENING, '') });
+  if (status === 'closed')
+    return settling({ result: 'landed', commit, summary: closeReason.replace(CLOSE_OPENING, '') });
   if (comment === undefined) return settling({ result: 'interrupted', reason: 'atari was killed' });
   if (progress !== undefined)
     return settling({ result: 'unlanded', reason: /because (.*?)\. Any work is kept/s.exec(comment)?.[1] ?? comment });

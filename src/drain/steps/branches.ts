@@ -25,7 +25,9 @@ export class BeadBranches {
 
   async isEmpty({ head, base, hasWork }: BranchPosition): Promise<boolean> {
     if (!hasWork || base === undefined) return !hasWork;
-    return (await tryGit(this.repo.root, ['diff-tree', '--quiet', '-r', '--ignore-submodules=none', base, head])).code === 0;
+    return (
+      (await tryGit(this.repo.root, ['diff-tree', '--quiet', '-r', '--ignore-submodules=none', base, head])).code === 0
+    );
   }
 }
 

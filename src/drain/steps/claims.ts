@@ -51,7 +51,8 @@ export class ClaimSteps {
     const commit = await findLanded(root, claim, record.id);
     if (commit === undefined) return known ? { kind: 'claim_found', claim } : undefined;
     // So is one from before the claim, which was the bead's latest change. Commits are dated to the second.
-    const landedBy = (Number(await git(root, ['show', '-s', '--no-show-signature', '--format=%ct', commit])) + 1) * 1000;
+    const landedBy =
+      (Number(await git(root, ['show', '-s', '--no-show-signature', '--format=%ct', commit])) + 1) * 1000;
     const { updatedAt = 0 } = (await this.#tracker.show(record.id)) ?? {};
     return { kind: 'claim_found', claim: { ...claim, since: updatedAt < landedBy ? undefined : tip } };
   }

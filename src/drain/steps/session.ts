@@ -54,7 +54,10 @@ export class SessionStep {
       return { kind: 'session_ended', end: { kind: 'finished', text: '' }, denials: [] };
 
     const base = found.hasWork ? found.base : (record.base ?? found.base);
-    const stays = { position: { ...found, base, head: found.hasWork ? found.head : (base ?? found.head) }, conflicts: [] };
+    const stays = {
+      position: { ...found, base, head: found.hasWork ? found.head : (base ?? found.head) },
+      conflicts: [],
+    };
     const [{ position, conflicts }, bead] = await Promise.all([
       takesOver || attempt.step === 'follow_up' ? stays : branches.catchUp(id, found),
       requireBead(tracker, id),

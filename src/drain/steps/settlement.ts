@@ -35,7 +35,11 @@ export class SettlementStep {
     return { kind: 'settled', at: Date.now() };
   }
 
-  async #handBack(record: BeadRecord, { assignee }: Claim, ending: Exclude<Ending, { result: 'landed' }>): Promise<void> {
+  async #handBack(
+    record: BeadRecord,
+    { assignee }: Claim,
+    ending: Exclude<Ending, { result: 'landed' }>,
+  ): Promise<void> {
     const { publisher, tracker } = this.#parts;
     const { id, attempts } = record;
     const { result, reason } = ending;
@@ -46,7 +50,11 @@ export class SettlementStep {
       return publisher.handBack(id, { status: 'open', assignee, note });
     }
     if ('retryAt' in ending && ending.retryAt !== undefined)
-      return publisher.handBack(id, { status: 'open', assignee, note: `Attempt ${attempts} did not succeed. ${kept}` }, reason);
+      return publisher.handBack(
+        id,
+        { status: 'open', assignee, note: `Attempt ${attempts} did not succeed. ${kept}` },
+        reason,
+      );
     const note =
       result === 'asked'
         ? `The agent has a question. ${kept} Answer with \`atari tell ${id} TEXT\`, or comment here and reopen the bead.`
