@@ -3,7 +3,7 @@ import { openFindingBeads } from '../audit/fixes/finding-beads.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import { hideRuntimeFiles } from '../config/runtime-files.ts';
 import { type DrainOptions, openDrain } from '../drain/open.ts';
-import { requireLogin, runsHere } from '../drain/requirements.ts';
+import { openLocalExecutor, runsHere } from '../drain/requirements.ts';
 import type { EventBus } from '../events/bus.ts';
 import { openRepository } from '../git/repository.ts';
 import type { Executor } from '../jobs/job.ts';
@@ -34,8 +34,7 @@ export async function serveDrain(project: LoadedConfig, { show, ...options }: Se
     const { drain, bus, executor } = await openDrain(project, { ...options, repo, openFindings }, cleanup);
     const observerExecutor = async (): Promise<Executor> => {
       if (runsHere(project)) return executor;
-      const { LocalExecutor } = await import('../jobs/local-executor.ts');
-      const local = new LocalExecutor({ login: () => requireLogin(project), prices: config.prices });
+      const local = await openLocalExecutor(project);
       return cleanup.adopt(local, () => local.close());
     };
     const observer = createObserver({ config, root, drain, bus, executor: observerExecutor });

@@ -5,7 +5,7 @@ import type { Ledger } from '../jobs/ledger.ts';
 import type { OutageHold } from '../jobs/outage-hold.ts';
 import { coalesce } from '../support/coalesce.ts';
 import { EXIT } from '../support/errors.ts';
-import { clipStart } from '../support/text.ts';
+import { clip } from '../support/text.ts';
 import type { DrainStatus } from './handle.ts';
 import type { Publisher } from './publisher.ts';
 import type { BacklogSync } from './schedule/backlog-sync.ts';
@@ -169,10 +169,6 @@ export class Drain {
   }
 }
 
-/** The cause and what to do come first, and the end of any output after them. */
 function pauseReason(message: string, untilEmpty: boolean): string {
-  const [cause, ...output] = message.split('\n');
-  return [`${cause} Then ${untilEmpty ? 'start again' : 'run `atari resume`'}.`, clipStart(output.join('\n'), 600)]
-    .join('\n')
-    .trim();
+  return `${clip(message.trim(), 800)} Then ${untilEmpty ? 'start again' : 'run `atari resume`'}.`;
 }

@@ -6,9 +6,8 @@ import { openRepository, type Repository } from '../git/repository.ts';
 import type { Executor, WorkspacePlace } from '../jobs/job.ts';
 import type { Lander } from '../landing/lander.ts';
 import { MergeLander } from '../landing/merge-lander.ts';
-import { openExecutor } from '../remote/open-executor.ts';
 import { UsageError } from '../support/errors.ts';
-import { type ProjectCommands, requireCommands, requireLogin } from './requirements.ts';
+import { openLocalExecutor, type ProjectCommands, requireCommands } from './requirements.ts';
 
 /** Where a project's work is done and lands. */
 export interface ProjectSite {
@@ -54,7 +53,7 @@ export async function openLander(
 export async function tryGates(project: LoadedConfig): Promise<number> {
   const { root, config } = project;
   const site = describeSite(project, await openRepository(root, config.workspace.branch));
-  const executor = await openExecutor({ config, login: () => requireLogin(project), scope: 'doctor', notice() {} });
+  const executor = await openLocalExecutor(project);
   const startedAt = Date.now();
   try {
     const lander = await openLander(project, site, executor, () => {});

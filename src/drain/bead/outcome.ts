@@ -27,8 +27,6 @@ export type AttemptOutcome =
       leftOut?: LeftOutFile[];
     }
   | { kind: 'inspected'; head?: string; base?: string; isEmpty: boolean; needsChecks: boolean }
-  /** A person has changed the bead's text since the agent last heard it. */
-  | { kind: 'outdated' }
   | { kind: 'checks_passed' }
   /** A paid step did not run to its end, or could not start. */
   | { kind: 'cut_short'; end: SessionEnd }

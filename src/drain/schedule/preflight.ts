@@ -41,7 +41,7 @@ export class Preflight {
       .then(prepareSession)
       .catch(() => {});
     const broken = (error: unknown) => ({ cause: 'machine', message: messageOf(error) }) as const;
-    const outage = skipped ? undefined : await lander.checkTip(signal).catch(broken);
+    const outage = await lander.checkTip(signal, { skipGates: skipped }).catch(broken);
     this.#state = outage === undefined && !signal.aborted ? 'passed' : 'due';
     if (outage !== undefined) outages.report(outage, Date.now());
     if (this.passed) lander.prepare(signal).catch(() => {});

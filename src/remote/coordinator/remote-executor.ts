@@ -34,6 +34,7 @@ export interface RemoteOptions {
 
 /** Runs jobs on the workers that are connected to one Redis server. */
 export class RemoteExecutor implements Executor {
+  readonly jobsOutliveUs = true;
   readonly #remote: TransferRemote;
   readonly #connection: RedisConnection;
   readonly #collector: WorkCollector;
