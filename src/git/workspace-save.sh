@@ -74,7 +74,7 @@ for tip in $side; do
   fi
 done
 
-if git grep -qs --cached 'filter=' -- '*.gitattributes' || ! git diff-tree --quiet -r "$COMMIT" HEAD -- '*.gitattributes'; then
+if git grep -q --cached 'filter=' -- '*.gitattributes' || ! git diff-tree --quiet -r "$COMMIT" HEAD -- '*.gitattributes'; then
   echo filters
 fi
 echo "head $(git rev-parse HEAD)"
