@@ -7,6 +7,7 @@ import { withAudit } from './audit/support.ts';
 import { type Measure, timed } from './measure.ts';
 
 const CODE = 'export const add = (a, b) => a + b;\n'.repeat(100);
+const PLANNING = 'planning the sweep, with --dry-run';
 const nameOf = (index: number) => `src/part-${Math.floor(index / 100)}/file-${index}.js`;
 
 function tree(count: number) {
@@ -30,7 +31,7 @@ export default async function (): Promise<Measure[]> {
     value,
     unit: 'ms',
     baseline: { name: '5,000 files', value: small[name]! },
-    atMost: 10,
+    atMost: name === PLANNING ? 12 : 10,
   }));
   return [...(await incremental()), ...growth];
 }
@@ -69,16 +70,21 @@ function incremental() {
 }
 
 function timeCommands(files: number) {
-  return withAudit(tree(files), planning(1), async ({ project, audit, report }): Promise<Record<string, number>> => {
-    const times = {
-      'an audit with one hunt': await timed(audit),
-      'an incremental one': await timed(() => audit('--incremental')),
-      'the JSON report': await timed(report),
-      status: await timed(() => project.run(['audit', 'status'])),
-    };
-    const runs = join(project.home, '.local/state/atari/audit/runs');
-    if (readdirSync(runs).some((id) => readdirSync(join(runs, id)).includes('snapshot')))
-      throw new Error('A snapshot is left.');
-    return times;
-  });
+  return withAudit(
+    tree(files),
+    planning(1),
+    async ({ project, audit, succeed, report }): Promise<Record<string, number>> => {
+      const times = {
+        [PLANNING]: await timed(() => succeed('audit', 'run', '--dry-run')),
+        'an audit with one hunt': await timed(audit),
+        'an incremental one': await timed(() => audit('--incremental')),
+        'the JSON report': await timed(report),
+        status: await timed(() => project.run(['audit', 'status'])),
+      };
+      const runs = join(project.home, '.local/state/atari/audit/runs');
+      if (readdirSync(runs).some((id) => readdirSync(join(runs, id)).includes('snapshot')))
+        throw new Error('A snapshot is left.');
+      return times;
+    },
+  );
 }

@@ -6,8 +6,10 @@ import { Project } from '../../test/support/project.ts';
 export interface Bench {
   project: Project;
   model: ScriptedModel;
-  /** Runs `atari audit run`, which must succeed. */
+  /** Runs `atari audit run`, which must succeed, with the hunts that Recon plans and no others. */
   audit: (...args: string[]) => Promise<unknown>;
+  /** Runs any command, which must succeed, and gives its output. */
+  succeed: (...args: string[]) => Promise<string>;
   report: () => Promise<AuditReport>;
 }
 
@@ -25,7 +27,8 @@ export async function withAudit<T>(files: Record<string, string>, parts: Parts, 
     return await use({
       project,
       model,
-      audit: (...args) => succeed('audit', 'run', ...args),
+      audit: (...args) => succeed('audit', 'run', '--no-sweep', '--max-cost-usd', '0', ...args),
+      succeed,
       report: async () => JSON.parse(await succeed('audit', 'report', '--format', 'json')),
     });
   } finally {

@@ -48,6 +48,14 @@ export async function listFiles(folder: string): Promise<Listing> {
   return { paths: [...paths].sort(), top };
 }
 
+/** The tracked files that a sparse checkout does not hold. */
+export async function sparseFiles(folder: string): Promise<string[]> {
+  const entries = splitNul(await git(folder, ['ls-files', '-z', '-t'], OFFLINE));
+  return entries.flatMap((entry) =>
+    entry.startsWith('S ') && !existsSync(join(folder, entry.slice(2))) ? entry.slice(2) : [],
+  );
+}
+
 export function walk(root: string, prefix: string, add: (path: string) => void): void {
   let entries;
   try {

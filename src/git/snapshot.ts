@@ -1,21 +1,24 @@
 import { createHash } from 'node:crypto';
 import {
+  closeSync,
   constants,
   existsSync,
   lstatSync,
   mkdirSync,
+  openSync,
   readFileSync,
+  readSync,
   realpathSync,
   type Stats,
   writeFileSync,
 } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import { isBinaryFileSync } from 'isbinaryfile';
 import { codeOf, UsageError } from '../support/errors.ts';
+import { HEAD_BYTES, isBinary, readable } from './snapshot-text.ts';
 
 const TOTAL_LIMIT = 5 * 1024 ** 3;
-/** Larger text is generated or data, and no agent could read it. */
-const FILE_SIZE_LIMIT = 2 * 1024 ** 2;
+/** Larger text is nearly always generated or data. */
+export const FILE_SIZE_LIMIT = 2 * 1024 ** 2;
 
 /**
  * The search tools obey ignore files. The last matching line wins, and a `.rgignore` outranks every `.ignore` and
@@ -43,7 +46,7 @@ export interface Manifest {
 
 /**
  * Copies the text files among `paths` from `source`, a real path, into a new folder. Links are never followed.
- * `onFile` sees each file as it was copied.
+ * `onFile` sees each file that was copied, with its own bytes.
  */
 export function takeSnapshot(
   source: string,
@@ -57,17 +60,18 @@ export function takeSnapshot(
   mkdirSync(folder, { recursive: true });
   writeFileSync(join(folder, ROOT_IGNORE_FILE), SEARCH_EVERYTHING);
   for (const path of candidates) {
-    const content = readText(join(source, path));
-    if (typeof content === 'string') {
-      leftOut.push({ path, reason: content });
+    const content = readBytes(join(source, path));
+    if (content === undefined || isBinary(path, content)) {
+      leftOut.push({ path, reason: content ? 'binary' : 'unreadable' });
       continue;
     }
+    const text = readable(content);
     const copy = join(folder, path);
     if (made.size < made.add(dirname(copy)).size) mkdirSync(dirname(copy), { recursive: true });
     // Decoding also mends invalid UTF-8, at which ripgrep would stop reading an ignore file.
-    const copied = IGNORE_FILES.has(basename(path)) ? content.toString() + SEARCH_EVERYTHING : content;
+    const copied = IGNORE_FILES.has(basename(path)) ? text.toString() + SEARCH_EVERYTHING : text;
     writeFileSync(copy, copied);
-    files.push({ path, hash: hashOf(copied), lines: countLines(content) });
+    files.push({ path, hash: hashOf(copied), lines: countLines(text) });
     onFile?.(path, content);
   }
   return { files, leftOut: leftOut.sort((a, b) => (a.path < b.path ? -1 : 1)) };
@@ -76,8 +80,8 @@ export function takeSnapshot(
 /** Whether a snapshot still holds these files as they were taken. */
 export function isIntact(folder: string, files: SnapshotFile[]): boolean {
   const holds = ({ path, hash }: SnapshotFile): boolean => {
-    const content = readText(join(folder, path));
-    return typeof content !== 'string' && hashOf(content) === hash;
+    const content = readBytes(join(folder, path));
+    return content !== undefined && hashOf(content) === hash;
   };
   return existsSync(join(folder, ROOT_IGNORE_FILE)) && files.every(holds);
 }
@@ -105,7 +109,7 @@ function survey(source: string, paths: string[]): { candidates: string[]; leftOu
       else if (!deleted) leftOut.push({ path, reason: 'unreadable' });
       continue;
     }
-    const reason = realFolders.has(parent) ? reasonToLeaveOut(path, stats) : 'link';
+    const reason = realFolders.has(parent) ? reasonToLeaveOut(source, path, stats) : 'link';
     if (reason === undefined) candidates.push(path);
     else leftOut.push({ path, reason });
     bytes += stats.isFile() ? stats.size : 0;
@@ -116,23 +120,29 @@ function survey(source: string, paths: string[]): { candidates: string[]; leftOu
   return { candidates, leftOut };
 }
 
-function reasonToLeaveOut(path: string, stats: Stats): LeftOut['reason'] | undefined {
+function reasonToLeaveOut(source: string, path: string, stats: Stats): LeftOut['reason'] | undefined {
   // An index can be written by hand, with any path in it.
   if (/(^|\/)(\.\.|\.git)(\/|$)/.test(path) || path.startsWith(`${ROOT_IGNORE_FILE}/`)) return 'name';
   if (stats.isSymbolicLink()) return 'link';
   if (stats.isDirectory()) return 'unreadable';
   if (!stats.isFile()) return 'special';
-  return stats.size > FILE_SIZE_LIMIT ? 'too_large' : undefined;
+  if (stats.size <= FILE_SIZE_LIMIT) return undefined;
+  const head = readBytes(join(source, path), HEAD_BYTES);
+  return head === undefined ? 'unreadable' : isBinary(path, head) ? 'binary' : 'too_large';
 }
 
-function readText(path: string): Buffer | 'binary' | 'unreadable' {
+/** Undefined when the file cannot be read. */
+function readBytes(path: string, limit?: number): Buffer | undefined {
+  let file: number | undefined;
   try {
-    // Node takes numeric flags here, though its types do not say so.
-    const flag = (constants.O_RDONLY | constants.O_NOFOLLOW) as unknown as string;
-    const content = readFileSync(path, { flag });
-    return isBinaryFileSync(content) ? 'binary' : content;
+    file = openSync(path, constants.O_RDONLY | constants.O_NOFOLLOW);
+    if (limit === undefined) return readFileSync(file);
+    const head = Buffer.alloc(limit);
+    return head.subarray(0, readSync(file, head));
   } catch {
-    return 'unreadable';
+    return undefined;
+  } finally {
+    if (file !== undefined) closeSync(file);
   }
 }
 

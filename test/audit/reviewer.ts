@@ -41,11 +41,25 @@ function flawsRead(files: string[], { results }: ModelRequest) {
   );
 }
 
+/** The numbered lines that a sweep's question carries. */
+export function sweptLines({ prompts: [prompt = ''] }: ModelRequest) {
+  let file = '';
+  return prompt.split('\n').flatMap((text) => {
+    const name = /^## (".*")/.exec(text)?.[1];
+    if (name) file = JSON.parse(name);
+    const [, line, code] = /^(\d+)\t(.*)$/s.exec(text) ?? [];
+    return line ? [{ file, line: Number(line), code: code! }] : [];
+  });
+}
+
+const flawsSwept = (request: ModelRequest) =>
+  sweptLines(request).flatMap(({ file, line, code }) => (code.includes('unsafe(') ? finding(file, line, code) : []));
+
 const USUAL: Record<string, (question: any, request: ModelRequest) => ModelReply> = {
   recon: ({ files }) =>
     plan(files.flatMap((entry: string) => /^(.*\.js) \(/.exec(entry)?.[1] ?? []).map((file: string) => task(file))),
-  hunt: ({ task: { target_files: files } }, request) =>
-    request.turn === 0 ? read(files) : found(flawsRead(files, request)),
+  hunt: ({ sweep, task: { target_files: files = [] } = {} }, request) =>
+    sweep ? found(flawsSwept(request)) : request.turn === 0 ? read(files) : found(flawsRead(files, request)),
   validate: ({ code_changed: changed }) =>
     answer(
       changed

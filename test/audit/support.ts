@@ -20,17 +20,27 @@ interface AuditSetup {
   stages?: object;
   git?: boolean;
   sandbox?: boolean;
+  /** Off unless asked for, so that a test's hunts are the ones that its Recon plans. */
+  sweep?: boolean;
 }
 
 /** A project and a scripted reviewer, ready for `atari audit`. */
-export async function makeAudit({ files = { 'db.js': FLAWED }, parts = {}, stages, git, sandbox }: AuditSetup = {}) {
+export async function makeAudit({
+  files = { 'db.js': FLAWED },
+  parts = {},
+  stages,
+  git,
+  sandbox,
+  sweep,
+}: AuditSetup = {}) {
   const project = makeProject({ files, git });
   const model = await useScript(project, reviewer(parts));
   const stagesFile = join(project.top, 'stages.yaml');
   const data = join(project.home, '.local/state/atari/audit');
   project.write({ [stagesFile]: stringify({ loops: { gapfill_iterations: 0, feedback_iterations: 0 }, ...stages }) });
   if (!sandbox) project.env.ATARI_SANDBOX_ENABLED = 'false';
-  const start = (...args: string[]) => project.start(['audit', 'run', '--config', stagesFile, ...args]);
+  const start = (...args: string[]) =>
+    project.start(['audit', 'run', '--config', stagesFile, ...(sweep ? [] : ['--no-sweep']), ...args]);
   const json = async (...args: string[]) => JSON.parse((await project.run(['audit', ...args])).stdout);
   const sessions = (role: string) => model.requests.filter((request) => request.turn === 0 && roleOf(request) === role);
   return {

@@ -9,7 +9,10 @@ import { makeProject } from '../support/fixtures.ts';
 import type { Project } from '../support/project.ts';
 
 const take = (project: Project, { folder = '', base = undefined as string | undefined } = {}) =>
-  capture(join(project.root, folder), base, join(project.top, 'snapshot'));
+  capture(
+    { repo: join(project.root, folder), baseRef: base, globs: { paths: [], exclude: [] } },
+    join(project.top, 'snapshot'),
+  );
 const paths = (files: { path: string }[] | null) => files?.map(({ path }) => path);
 
 test('holds tracked files with their edits and untracked ones, but none that is ignored or deleted', async () => {

@@ -1,9 +1,8 @@
 import type { SessionEnd, SessionEvent, SessionReply, SessionSpec } from '../../runners/session.ts';
 import type { Executor } from '../../jobs/job.ts';
 import type { BudgetReservation } from '../../jobs/ledger.ts';
-import { questionFor } from '../stages/question.ts';
+import { promptFor } from '../stages/question.ts';
 import { review, type ReviewInputs } from '../stages/review.ts';
-import { messageFor } from '../stages/session.ts';
 import { CoverageTracker } from './coverage-tracker.ts';
 import type { StageTask } from './stage-task.ts';
 
@@ -85,7 +84,7 @@ export async function attempt(task: StageTask, context: AttemptContext): Promise
     }
   };
 
-  const prompt = messageFor(task.stage, questionFor(task, context));
+  const prompt = promptFor(task, context);
   journal.log(task, { type: 'prompt', text: prompt });
   const place = { kind: 'snapshot', folder: source.folder } as const;
   const outcome = await context.executor.runSession(

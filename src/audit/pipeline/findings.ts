@@ -1,6 +1,6 @@
 // Where each finding stands, read from the tasks of a run.
 import { SEVERITIES, type Severity } from '../report/report.ts';
-import type { Audit, EarlierClaim } from '../runs/run.ts';
+import { type Audit, type EarlierClaim, isExcluded } from '../runs/run.ts';
 import { citedText, type Claim, type StageTaskOf } from './stage-task.ts';
 
 /** All claims with one fingerprint. */
@@ -34,6 +34,12 @@ export function readFindings({ inputs, tasks }: Audit): Findings {
   const byKey = new Map<string, Finding>();
   const earlier = new Map(inputs.earlier.map((finding) => [finding.fingerprint, finding]));
   const changed = inputs.changes && new Set(inputs.changes.map(({ path }) => path));
+  // What a change took away does its harm in files that the change did not touch.
+  const exposed = new Set(
+    tasks
+      .of('hunt')
+      .flatMap(({ pack, result }) => (pack?.removals ? (result?.claims.map(({ file }) => file) ?? []) : [])),
+  );
   const add = (claim: Claim, rechecked: boolean): void => {
     const { fingerprint } = claim;
     const validate = tasks.find('validate', fingerprint);
@@ -43,7 +49,7 @@ export function readFindings({ inputs, tasks }: Audit): Findings {
       repeats: [],
       earlier: earlier.get(fingerprint),
       rechecked,
-      inScope: rechecked || (changed?.has(claim.file) ?? true),
+      inScope: rechecked || exposed.has(claim.file) || (changed?.has(claim.file) ?? !isExcluded(inputs, claim.file)),
       validate,
       trace: tasks.find('trace', fingerprint),
     });

@@ -2,7 +2,9 @@
 import { posix } from 'node:path';
 import { cweFamily, digest } from '../fingerprint.ts';
 import { type Stage, STAGES } from '../report/report.ts';
-import { type Audit, filesInScope } from '../runs/run.ts';
+import { type Audit, linesInScope } from '../runs/run.ts';
+import type { Pack } from '../sweep/pack.ts';
+import { sweepHunt } from '../sweep/plan.ts';
 import { type Finding, type Findings, isConfirmed, readFindings } from './findings.ts';
 import { unreviewed } from './gaps.ts';
 import { type Claim, newHunt, newTask, type StageTask } from './stage-task.ts';
@@ -20,6 +22,7 @@ export function plan(audit: Audit): { added: StageTask[]; findings: Findings } {
   };
   add(recon(audit));
   add(hunts(audit));
+  if (audit.tasks.of('recon')[0]?.result) add(plannedSweep(audit).map(sweepHunt));
   add(gapfill(audit));
   let findings = readFindings(audit);
   const checks = validations(audit, findings);
@@ -32,7 +35,7 @@ export function plan(audit: Audit): { added: StageTask[]; findings: Findings } {
 }
 
 function recon({ tasks, inputs }: Audit): StageTask[] {
-  return tasks.of('recon').length === 0 && filesInScope(inputs).length > 0 ? [newTask('recon', '1')] : [];
+  return tasks.of('recon').length === 0 && linesInScope(inputs).length > 0 ? [newTask('recon', '1')] : [];
 }
 
 /** The hunts of a reused plan came along with it, less those whose files are gone. */
@@ -41,6 +44,11 @@ function hunts({ tasks }: Audit): StageTask[] {
   return plans.flatMap(({ id, reused, result }) =>
     (reused ? [] : (result?.tasks ?? [])).map((task) => newHunt(task, id)),
   );
+}
+
+/** The packs that wait for Recon, whose summary their hunters start from. They all become hunts at once. */
+export function plannedSweep({ tasks, inputs }: Audit): Pack[] {
+  return tasks.of('hunt').some(({ pack, reused }) => pack && !reused) ? [] : inputs.sweep;
 }
 
 function gapfill(audit: Audit): StageTask[] {

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { anchorSchema, digest } from '../fingerprint.ts';
 import type { Stage } from '../report/report.ts';
 import { ANSWERS, gap, location, rawClaim, type HuntTask, task } from '../stages/answers.ts';
+import { packSchema } from '../sweep/pack.ts';
 
 /** A location with what the snapshot held there, as the snapshot is not kept. */
 const place = location.extend({
@@ -62,7 +63,9 @@ export const stageTaskSchema = z.discriminatedUnion('stage', [
     task,
     /** The task that planned it. */
     origin: z.string(),
-    /** Files that are new or changed, to review for every class of bug. */
+    /** For a hunt of the sweep: the code that its question carries. */
+    pack: packSchema.optional(),
+    /** In a run without the sweep: files that are new or changed, to review for every class of bug. */
     sweep: z.array(z.string()),
     /** A failed hunt has one too, if only some of its citations were wrong. */
     result: z.object({ claims: z.array(claimSchema), gaps: z.array(gap) }).optional(),

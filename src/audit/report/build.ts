@@ -3,7 +3,7 @@ import { type Finding, isConfirmed, isUnreachable, rank, worstSeverity } from '.
 import type { Claim } from '../pipeline/stage-task.ts';
 import { type Audit, filesInScope } from '../runs/run.ts';
 import { compare, isGone } from './comparison.ts';
-import { buildCoverage } from './coverage.ts';
+import { buildCoverage, coverageProblems } from './coverage.ts';
 import { type ReportEntry, readEntries } from './entries.ts';
 import {
   type AuditReport,
@@ -29,7 +29,9 @@ export function buildReport(audit: Audit): AuditReport {
   const all = readEntries(audit);
   const entries = all.flatMap(withoutResolved);
   const { findings, unverified, dismissed } = listsOf(audit, entries);
-  const reasons = incompleteReasons(audit);
+  const coverage = buildCoverage(audit, all);
+  const reasons = [...incompleteReasons(audit), ...coverageProblems(coverage)];
+  const selection = { incremental: run.incremental, sweep: run.sweep, ...run.globs };
   const stages = stageTotals(audit);
   const counts = SEVERITIES.map((level) => [level, findings.filter(({ severity }) => severity === level).length]);
   return {
@@ -42,12 +44,13 @@ export function buildReport(audit: Audit): AuditReport {
     scope: run.base
       ? {
           kind: 'diff',
-          incremental: run.incremental,
+          ...selection,
           base: run.base.ref,
           merge_base: run.base.mergeBase,
           changed_files: filesInScope(inputs).map(({ path }) => path),
+          deleted_files: inputs.deleted,
         }
-      : { kind: 'full', incremental: run.incremental },
+      : { kind: 'full', ...selection },
     state: run.state,
     complete: reasons.length === 0,
     incomplete_reasons: reasons,
@@ -64,7 +67,7 @@ export function buildReport(audit: Audit): AuditReport {
     unverified,
     dismissed,
     comparison: compare(audit, all, findings),
-    coverage: buildCoverage(audit, all),
+    coverage,
   };
 }
 

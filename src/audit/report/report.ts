@@ -22,7 +22,7 @@ export interface AuditReport {
   target: { repo_path: string; subfolder: string; commit: string | null; dirty: boolean };
   scope: AuditScope;
   state: RunState;
-  /** False when any work failed or is still to do; `incomplete_reasons` then says why, in sentences. */
+  /** False when any work failed or is still to do, or too little was read; `incomplete_reasons` then says why, in sentences. */
   complete: boolean;
   incomplete_reasons: string[];
   /** What a reader must know to weigh the results, such as that Bash was withheld. */
@@ -45,10 +45,18 @@ export interface AuditReport {
 
 export type RunState = 'running' | 'finished' | 'interrupted' | 'budget' | 'outage';
 
-/** With `--base`, only `changed_files` were reviewed, and the rest of the tree was context. */
-export type AuditScope =
-  | { kind: 'full'; incremental: boolean }
-  | { kind: 'diff'; incremental: boolean; base: string; merge_base: string; changed_files: string[] };
+/** With `--base`, only the change was reviewed, and the rest of the tree was context. */
+export type AuditScope = (
+  | { kind: 'full' }
+  | { kind: 'diff'; base: string; merge_base: string; changed_files: string[]; deleted_files: string[] }
+) & {
+  incremental: boolean;
+  /** False with `--no-sweep`. */
+  sweep: boolean;
+  /** The globs of `--path` and `--exclude`. */
+  paths: string[];
+  exclude: string[];
+};
 
 export interface Notice {
   kind: 'bash_withheld' | 'validation_not_independent';
@@ -151,19 +159,40 @@ export interface EarlierFinding extends Location {
 }
 
 export interface Coverage {
-  /** Files in scope, which are the length of `files`, and how many of them an agent opened. */
+  /** Files in scope, which are the length of `files`, and how many of them an agent was shown a part of. */
   files_total: number;
   files_read: number;
-  /** Sorted by path; up to 200,000. `lines_read` counts distinct lines that agents were shown, and is 0 if unread. */
+  /** The sums over `files`, and their ratio, rounded down. Below `min_percent` the run is incomplete. */
+  lines_total: number;
+  lines_read: number;
+  percent_read: number;
+  min_percent: number;
+  /**
+   * Sorted by path; up to 200,000. `lines_read` counts distinct lines that agents were shown, and is 0 if unread.
+   * For a file that a change removed, the lines are those of its diff.
+   */
   files: { path: string; lines: number; lines_read: number }[];
-  /** Not in the snapshot, so no agent saw them. */
+  /** Not in scope. Those with one of the first five reasons were there as context. */
   left_out: { path: string; reason: LeftOutReason }[];
+  /** Those of `left_out` that the change under review touches, and that may hold code. They make the run incomplete. */
+  unreviewable: { path: string; reason: LeftOutReason }[];
   /** Areas that a hunter or the program named and that no later pass took up. */
   gaps: { area: string; reason: string }[];
   failed_tasks: FailedTask[];
 }
 
-export type LeftOutReason = 'binary' | 'too_large' | 'link' | 'special' | 'unreadable' | 'name';
+export type LeftOutReason =
+  | 'excluded'
+  | 'vendored'
+  | 'generated'
+  | 'lockfile'
+  | 'data'
+  | 'binary'
+  | 'too_large'
+  | 'link'
+  | 'special'
+  | 'unreadable'
+  | 'name';
 
 export interface FailedTask {
   stage: Stage;

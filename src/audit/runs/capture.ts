@@ -1,20 +1,30 @@
 import { relative } from 'node:path';
-import { findMergeBase, isInTree, patchOf, readTree, resolveCommit, type Tree } from '../../git/snapshot-changes.ts';
-import { listFiles } from '../../git/snapshot-listing.ts';
+import {
+  findMergeBase,
+  isInTree,
+  modeReader,
+  readTree,
+  resolveCommit,
+  SUBMODULE_MODE,
+  type Tree,
+} from '../../git/snapshot-changes.ts';
+import { listFiles, sparseFiles } from '../../git/snapshot-listing.ts';
 import { takeSnapshot } from '../../git/snapshot.ts';
 import { UsageError } from '../../support/errors.ts';
-import { clip, countOf } from '../../support/text.ts';
-import { inBatches } from '../pipeline/plan.ts';
-import type { RunInputs, Run } from './run.ts';
+import { countOf } from '../../support/text.ts';
+import { type ChangeFacts, describeChange } from '../scope/change.ts';
+import { findContext, type Globs, selectFiles } from '../scope/selection.ts';
+import { Source } from '../source.ts';
+import type { Run, RunInputs } from './run.ts';
 
-/** Past this many changed files, hunters get the files without their diffs. */
-const PATCHED_FILES = 400;
-const PATCH_LIMIT = 30_000;
+export type Capture = Pick<Run, 'subfolder' | 'commit' | 'dirty' | 'base'> &
+  Pick<RunInputs, 'files' | 'leftOut' | 'context' | 'changes' | 'deleted' | 'removals' | 'unreviewable'>;
 
-export type Capture = Pick<Run, 'subfolder' | 'commit' | 'dirty' | 'base'> & Omit<RunInputs, 'earlier' | 'focus'>;
-
-/** Takes the snapshot, and works out how it differs from HEAD and from the merge base with `baseRef`. */
-export async function capture(repo: string, baseRef: string | undefined, folder: string): Promise<Capture> {
+/** Takes the snapshot, gives each file its place, and works out how they differ from HEAD and from the merge base. */
+export async function capture(
+  { repo, baseRef, globs }: { repo: string; baseRef?: string; globs: Globs },
+  folder: string,
+): Promise<Capture> {
   const { paths, top } = await listFiles(repo);
   const inGit = top !== undefined;
   if (baseRef !== undefined && !inGit)
@@ -22,33 +32,46 @@ export async function capture(repo: string, baseRef: string | undefined, folder:
   const commit = inGit ? await resolveCommit(repo, 'HEAD') : undefined;
   const base = baseRef === undefined ? null : { ref: baseRef, mergeBase: await findMergeBase(repo, baseRef) };
   const treeOf = async (id?: string): Promise<Tree> => (id === undefined ? new Map() : readTree(repo, id));
-  const [headTree, baseTree] = await Promise.all([treeOf(commit), treeOf(base?.mergeBase)]);
+  const [headTree, baseTree, absent] = await Promise.all([
+    treeOf(commit),
+    treeOf(base?.mergeBase),
+    inGit ? sparseFiles(repo) : [],
+  ]);
+  const selection = selectFiles([...new Set([...paths, ...baseTree.keys()])], globs, repo);
+  const selected = ({ path }: { path: string }): boolean => !selection.excludes(path);
 
   let dirty = false;
-  const changed: string[] = [];
-  const { files, leftOut } = takeSnapshot(repo, paths, folder, (path, content) => {
+  const modeOf = base && (await modeReader(repo, headTree));
+  const edited: ChangeFacts['edited'] = [];
+  const { files, leftOut: skipped } = takeSnapshot(repo, paths, folder, (path, content) => {
     dirty ||= inGit && !isInTree(headTree, path, content);
-    if (base && !isInTree(baseTree, path, content)) changed.push(path);
+    const mode = modeOf?.(path);
+    if (mode && !(mode === baseTree.get(path)?.mode && isInTree(baseTree, path, content))) edited.push({ path, mode });
   });
-  if (files.length === 0) {
-    const others = leftOut
-      .map(({ path, reason }) => `${path}: ${reason}`)
-      .slice(0, 5)
-      .join('; ');
-    const detail = others && ` (${countOf(leftOut.length, 'file')} left out; ${others})`;
-    throw new UsageError(`There is nothing to audit in ${repo}: it holds no text file${detail}. Check --repo.`);
-  }
-  const present = new Set([...files, ...leftOut].map(({ path }) => path));
-  const deletedFrom = (tree: Tree): string[] => [...tree.keys()].filter((path) => !present.has(path));
+  const leftOut = [...skipped, ...absent.map((path) => ({ path, reason: 'unreadable' as const }))];
+  const filePaths = files.map(({ path }) => path);
+  const context: RunInputs['context'] = base
+    ? filePaths.flatMap((path) => (selection.excludes(path) ? { path, reason: 'excluded' } : []))
+    : findContext(filePaths, selection, new Source(folder, files));
+  if (!base && context.length === files.length) throw nothingToAudit(repo, context, leftOut);
 
-  const changes: NonNullable<RunInputs['changes']> = changed.map((path) => ({ path }));
-  for (const batch of inBatches(changes.slice(0, PATCHED_FILES), 8)) {
-    const addPatch = async (change: (typeof changes)[number]): Promise<void> => {
-      const patch = await patchOf(baseTree, folder, change.path);
-      change.patch = patch && clip(patch, PATCH_LIMIT);
-    };
-    await Promise.all(batch.map(addPatch));
-  }
+  const present = new Set([...files, ...leftOut].map(({ path }) => path));
+  const deletedFrom = (tree: Tree): string[] =>
+    [...tree].flatMap(([path, { mode }]) =>
+      present.has(path) || (mode === SUBMODULE_MODE && headTree.has(path)) ? [] : path,
+    );
+  const deleted = deletedFrom(baseTree).filter((path) => selected({ path }));
+  const change = base
+    ? await describeChange({
+        repo,
+        snapshot: folder,
+        base: baseTree,
+        head: headTree,
+        edited: edited.filter(selected),
+        deleted,
+        leftOut: leftOut.filter(selected),
+      })
+    : { changes: null, removals: [], unreviewable: [] };
   return {
     subfolder: relative(top ?? repo, repo),
     commit: commit ?? null,
@@ -56,7 +79,16 @@ export async function capture(repo: string, baseRef: string | undefined, folder:
     base,
     files,
     leftOut,
-    changes: base && changes,
-    deleted: deletedFrom(baseTree),
+    context,
+    deleted,
+    ...change,
   };
+}
+
+function nothingToAudit(repo: string, context: RunInputs['context'], leftOut: RunInputs['leftOut']): UsageError {
+  const others = [...context, ...leftOut];
+  const cause = context.length > 0 ? 'no file is in scope' : 'it holds no text file';
+  const examples = others.slice(0, 5).map(({ path, reason }) => `${path}: ${reason}`);
+  const detail = others.length > 0 ? ` (${countOf(others.length, 'file')} left out; ${examples.join('; ')})` : '';
+  return new UsageError(`There is nothing to audit in ${repo}: ${cause}${detail}. Check --repo, --path and --exclude.`);
 }

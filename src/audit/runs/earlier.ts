@@ -5,7 +5,7 @@ import { citedText, type Claim } from '../pipeline/stage-task.ts';
 import { readEntries } from '../report/entries.ts';
 import type { Source } from '../source.ts';
 import { pin } from '../stages/claims.ts';
-import type { Audit, EarlierClaim, RunInputs } from './run.ts';
+import { type Audit, type EarlierClaim, isExcluded, type RunInputs } from './run.ts';
 
 export interface OpenClaim {
   claim: Claim;
@@ -36,7 +36,7 @@ export function openFindings(audit: Audit): OpenClaim[] {
 /** Finds the earlier findings in a new snapshot. With a baseline, only those in it are compared with. */
 export function placeEarlier(
   { previous, baseline }: { previous: OpenClaim[]; baseline?: OpenClaim[] },
-  inputs: Omit<RunInputs, 'earlier' | 'focus'>,
+  inputs: Pick<RunInputs, 'files' | 'leftOut' | 'context' | 'changes' | 'deleted'>,
   source: Source,
 ): EarlierClaim[] {
   const byFingerprint = (known: OpenClaim[]): Map<string, OpenClaim> =>
@@ -60,7 +60,7 @@ export function placeEarlier(
       stale: place === undefined,
       unchanged: place && unchangedAround(place, place.anchor, compared.anchor),
       fileChanged: source.file(file)?.hash !== compared.anchor?.version,
-      inScope: !leftOut.has(file) && (reviewed?.has(file) ?? true),
+      inScope: !leftOut.has(file) && (reviewed?.has(file) ?? !isExcluded(inputs, file)),
     };
   });
 }

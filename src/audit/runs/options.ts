@@ -1,5 +1,6 @@
 // What the user asked of a run.
 import { resolve } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
 import { UsageError } from '../../support/errors.ts';
 import type { Severity } from '../report/report.ts';
 import type { Settings } from '../stages/settings.ts';
@@ -13,6 +14,11 @@ export interface RunOptions {
   resume?: boolean;
   incremental?: boolean;
   base?: string;
+  path?: string[];
+  exclude?: string[];
+  /** False with `--no-sweep`. */
+  sweep?: false;
+  minCoverage?: number;
   scopeNotes?: string;
   settings?: Settings;
   baseline?: RunRequest['baseline'];
@@ -29,6 +35,9 @@ export function refuseOtherScope(options: RunOptions, run: Run): void {
   const pairs = {
     '--repo': [options.repo, run.repo],
     '--base': [options.base, run.base?.ref],
+    '--path': [options.path, run.globs.paths],
+    '--exclude': [options.exclude, run.globs.exclude],
+    '--no-sweep': [options.sweep, run.sweep],
     '--scope-notes': [options.scopeNotes, run.scopeNotes],
     '--max-recon-tasks': [options.maxReconTasks, run.maxReconTasks],
     '--incremental': [options.incremental, run.incremental],
@@ -38,7 +47,7 @@ export function refuseOtherScope(options: RunOptions, run: Run): void {
     ],
   };
   for (const [flag, [now, then]] of Object.entries(pairs)) {
-    if (now === undefined || now === then) continue;
+    if (now === undefined || isDeepStrictEqual(now, then)) continue;
     throw new UsageError(`${flag} differs from what the run ${run.id} began with. Leave it out, or start a new run.`);
   }
 }

@@ -1,7 +1,9 @@
 import * as z from 'zod';
 import { claimSchema, type StageTasks } from '../pipeline/stage-task.ts';
 import { SEVERITIES, STAGES } from '../report/report.ts';
+import { withFolders } from '../source.ts';
 import { settingsSchema } from '../stages/settings.ts';
+import { packSchema } from '../sweep/pack.ts';
 
 export const runSchema = z.object({
   id: z.string(),
@@ -14,6 +16,11 @@ export const runSchema = z.object({
   dirty: z.boolean(),
   base: z.object({ ref: z.string(), mergeBase: z.string() }).nullable(),
   incremental: z.boolean(),
+  /** Of `--path` and `--exclude`. The defaults here and below are what runs of format 1 had. */
+  globs: z.object({ paths: z.array(z.string()), exclude: z.array(z.string()) }).default({ paths: [], exclude: [] }),
+  sweep: z.boolean().default(false),
+  /** The percentage of the lines in scope below which the run is incomplete. */
+  minCoverage: z.number().default(0),
   /** Runs with the same basis asked their questions in the same way, so one can reuse the other's answers. */
   basis: z.string(),
   against: z
@@ -54,15 +61,29 @@ const earlierSchema = claimSchema.extend({
 });
 export type EarlierClaim = z.infer<typeof earlierSchema>;
 
+const leftOutSchema = z.object({
+  path: z.string(),
+  reason: z.enum(['binary', 'too_large', 'link', 'special', 'unreadable', 'name']),
+});
+
 /** What is fixed when a run starts, and is too large to write again with each change of state. */
 export const inputsSchema = z.object({
   files: z.array(z.object({ path: z.string(), hash: z.string(), lines: z.int() })),
-  leftOut: z.array(
-    z.object({ path: z.string(), reason: z.enum(['binary', 'too_large', 'link', 'special', 'unreadable', 'name']) }),
-  ),
+  /** Not in the snapshot. */
+  leftOut: z.array(leftOutSchema),
+  /** In the snapshot, but not in scope. */
+  context: z
+    .array(z.object({ path: z.string(), reason: z.enum(['excluded', 'vendored', 'generated', 'lockfile', 'data']) }))
+    .default([]),
   /** With `--base`, the files under review and those that the change deleted. */
   changes: z.array(z.object({ path: z.string(), patch: z.string().optional() })).nullable(),
   deleted: z.array(z.string()),
+  /** What the change did where it leaves no file to read: deletions, renames and links. */
+  removals: z.array(z.object({ path: z.string(), patch: z.string() })).default([]),
+  /** Those of `leftOut` that the change touches, and that may hold code. */
+  unreviewable: z.array(leftOutSchema).default([]),
+  /** The hunts that follow Recon's. */
+  sweep: z.array(packSchema).default([]),
   /** When this run builds on a complete one: the files that are new or changed since. The loops keep to them. */
   focus: z.array(z.string()).nullable(),
   earlier: z.array(earlierSchema),
@@ -75,9 +96,29 @@ export interface Audit {
   tasks: StageTasks;
 }
 
-/** The files under review. */
-export function filesInScope({ files, changes }: RunInputs): RunInputs['files'] {
-  if (changes === null) return files;
-  const changed = new Set(changes.map(({ path }) => path));
-  return files.filter(({ path }) => changed.has(path));
+export function filesInScope({ files, changes, context }: RunInputs): RunInputs['files'] {
+  const listed = new Set((changes ?? context).map(({ path }) => path));
+  return files.filter(({ path }) => listed.has(path) === (changes !== null));
+}
+
+/** What coverage is measured against, by path: the files in scope, and what a change removed. */
+export function linesInScope(inputs: RunInputs): { path: string; lines: number; diff?: boolean }[] {
+  const removed = inputs.removals.map(({ path, patch }) => ({ path, lines: diffLines(patch).length, diff: true }));
+  return [...filesInScope(inputs), ...removed].sort((a, b) => (a.path < b.path ? -1 : 1));
+}
+
+export function diffLines(patch: string): string[] {
+  return patch === '' ? [] : patch.replace(/\r?\n$/, '').split(/\r?\n/);
+}
+
+const excludedPaths = new WeakMap<RunInputs['context'], Set<string>>();
+
+/** Whether the user's globs leave out this file, or all of this folder. A flaw in vendored code is still a flaw. */
+export function isExcluded({ files, context }: Pick<RunInputs, 'files' | 'context'>, path: string): boolean {
+  const find = (): Set<string> => {
+    const excluded = new Set(context.flatMap((file) => (file.reason === 'excluded' ? file.path : [])));
+    const others = files.flatMap((file) => (excluded.has(file.path) ? [] : file.path));
+    return withFolders(excluded).difference(withFolders(others));
+  };
+  return excludedPaths.getOrInsertComputed(context, find).has(path);
 }

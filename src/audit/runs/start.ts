@@ -1,17 +1,20 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { listFiles } from '../../git/snapshot-listing.ts';
+import { rm } from 'node:fs/promises';
 import { isIntact, takeSnapshot } from '../../git/snapshot.ts';
 import { UsageError } from '../../support/errors.ts';
 import { packageVersion } from '../../support/package-files.ts';
 import { digest } from '../fingerprint.ts';
 import { plan } from '../pipeline/plan.ts';
+import { isDone, piecesOf, ShownLines } from '../pipeline/shown.ts';
 import { type StageTask, StageTasks } from '../pipeline/stage-task.ts';
+import { isUnderCovered, measureCoverage } from '../report/coverage.ts';
 import { STAGES } from '../report/report.ts';
 import { Source } from '../source.ts';
 import { promptOf } from '../stages/session.ts';
-import { removeSnapshot, snapshotFolder } from '../store/run-folder.ts';
+import { snapshotFolder } from '../store/run-folder.ts';
 import type { Store } from '../store/store.ts';
+import { planSweep, sweepHunt } from '../sweep/plan.ts';
+import { sweepPrompts } from '../sweep/question.ts';
 import { capture } from './capture.ts';
 import { type OpenClaim, openFindings, placeEarlier } from './earlier.ts';
 import { reuseTasks } from './incremental.ts';
@@ -22,26 +25,40 @@ const RUNS_SEARCHED = 100;
 
 export type RunRequest = Pick<
   Run,
-  'id' | 'repo' | 'incremental' | 'scopeNotes' | 'maxReconTasks' | 'failOn' | 'settings' | 'models'
+  | 'id'
+  | 'repo'
+  | 'incremental'
+  | 'globs'
+  | 'sweep'
+  | 'minCoverage'
+  | 'scopeNotes'
+  | 'maxReconTasks'
+  | 'failOn'
+  | 'settings'
+  | 'models'
 > & { baseRef?: string; baseline?: { path: string; findings: OpenClaim[] } };
 
-/** Takes the snapshot and records a new run. The caller holds the run's lock. */
-export async function startRun(store: Store, request: RunRequest, onNotice: (text: string) => void): Promise<Audit> {
+/** Takes the snapshot into `folder`, and plans a new run. Nothing is stored yet. */
+export async function prepareRun(
+  store: Store | undefined,
+  request: RunRequest,
+  folder: string,
+  onNotice: (text: string) => void,
+): Promise<Audit> {
   const { baseRef, baseline, ...chosen } = request;
   const startedAt = new Date().toISOString();
-  const folder = snapshotFolder(store, request.id);
-  await removeSnapshot(store, request.id);
-  const { subfolder, commit, dirty, base, ...captured } = await capture(request.repo, baseRef, folder);
+  const { subfolder, commit, dirty, base, ...captured } = await capture(request, folder);
   const source = new Source(folder, captured.files);
 
-  const history = store.runs(RUNS_SEARCHED, request.repo);
-  const previous = history[0] && store.load(history[0]);
+  const history = store?.runs(RUNS_SEARCHED, request.repo) ?? [];
+  const previous = history[0] && store?.load(history[0]);
   const watched = (previous ? openFindings(previous) : []).filter(
     ({ standing }) => standing === 'reported' || (standing === 'unreachable' && request.incremental),
   );
   const earlier = placeEarlier({ previous: watched, baseline: baseline?.findings }, captured, source);
-  const inputs: RunInputs = { ...captured, earlier, focus: null };
-  const { scopeNotes, models, maxReconTasks, settings } = request;
+  const inputs: RunInputs = { ...captured, earlier, focus: null, sweep: [] };
+  const { globs, scopeNotes, models, maxReconTasks, settings } = request;
+  const prompts = [STAGES.map(promptOf), sweepPrompts()];
   const run: Run = {
     ...chosen,
     uid: randomBytes(6).toString('hex'),
@@ -50,7 +67,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
     commit,
     dirty,
     base,
-    basis: digest([base?.mergeBase, scopeNotes, models, maxReconTasks, settings.loops, STAGES.map(promptOf)]),
+    basis: digest([base?.mergeBase, globs, scopeNotes, models, maxReconTasks, settings.loops, prompts]),
     against: baseline
       ? { kind: 'baseline', path: baseline.path }
       : previous
@@ -63,7 +80,7 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
     endedAt: null,
   };
 
-  const donor = request.incremental ? findDonor(store, history, run) : undefined;
+  const donor = request.incremental && store ? findDonor(store, history, run) : undefined;
   const reuse = donor && reuseTasks(donor, { run, inputs }, source);
   if (request.incremental) {
     onNotice(
@@ -74,18 +91,32 @@ export async function startRun(store: Store, request: RunRequest, onNotice: (tex
           : `Too much has changed since the run ${donor.run.id}, so this one is a full run.`,
     );
   }
-  const audit = { run, inputs: { ...inputs, focus: reuse?.focus ?? null }, tasks: reuse?.tasks ?? new StageTasks() };
-  store.create(audit);
-  return audit;
+  const tasks = reuse?.tasks ?? new StageTasks();
+  // A run without the sweep still goes on with what left the one before it incomplete.
+  const goesOn = donor && reuse && isUnderCovered(measureCoverage({ ...donor, run }));
+  const shown = run.sweep ? new ShownLines(piecesOf(tasks, isDone)) : goesOn && ShownLines.in(tasks);
+  const sweep = shown ? planSweep(inputs, source, shown) : [];
+  return { run, inputs: { ...inputs, focus: reuse?.focus ?? null, sweep }, tasks };
 }
 
-/** Opens a stored run again, and sees that it goes on with the code that it began with. */
-export async function resumeRun(store: Store, run: Run): Promise<Audit> {
+/**
+ * Opens a stored run again, and sees that it goes on with the code that it began with. Gives the tasks that are new or
+ * have changed, which are not stored yet. A snapshot that is gone is taken again, into `spare` if that is given.
+ */
+export async function reopenRun(
+  store: Store,
+  run: Run,
+  spare?: string,
+): Promise<{ audit: Audit; changed: StageTask[] }> {
   const audit = store.load(run);
+  const { inputs, tasks } = audit;
   const changed = [...reopenFailures(audit), ...plan(audit).added];
-  if (audit.tasks.all.some(({ state }) => state === 'pending')) await restoreSnapshot(store, audit);
-  store.saveTasks(run, changed);
-  return audit;
+  const isIdle = tasks.all.every(({ state }) => state !== 'pending');
+  if (isIdle && !isUnderCovered(measureCoverage(audit))) return { audit, changed };
+  const kept = snapshotFolder(store, run.id);
+  const folder = isIntact(kept, inputs.files) ? kept : await restoreSnapshot(audit, spare ?? kept);
+  const unread = isIdle ? planSweep(inputs, new Source(folder, inputs.files), ShownLines.in(tasks)) : [];
+  return { audit, changed: [...changed, ...unread.map(sweepHunt).filter((hunt) => tasks.add(hunt))] };
 }
 
 /** Makes failed tasks pending again, and gives them. A recon that led to no hunt has failed too. */
@@ -99,13 +130,12 @@ export function reopenFailures({ tasks }: Audit): StageTask[] {
   return again;
 }
 
-async function restoreSnapshot(store: Store, { run, inputs }: Audit): Promise<void> {
-  const folder = snapshotFolder(store, run.id);
-  if (isIntact(folder, inputs.files)) return;
-  await removeSnapshot(store, run.id);
-  const paths = existsSync(run.repo) ? (await listFiles(run.repo)).paths : [];
-  if (digest(takeSnapshot(run.repo, paths, folder).files) === digest(inputs.files)) return;
-  await removeSnapshot(store, run.id);
+async function restoreSnapshot({ run, inputs }: Audit, folder: string): Promise<string> {
+  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+  await remove();
+  const paths = inputs.files.map(({ path }) => path);
+  if (digest(takeSnapshot(run.repo, paths, folder).files) === digest(inputs.files)) return folder;
+  await remove();
   throw new UsageError(
     `The snapshot of the run ${run.id} is gone, and ${run.repo} has changed since. ` +
       'Start a new run with --incremental, which reuses the answers that still hold.',

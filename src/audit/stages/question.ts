@@ -1,17 +1,28 @@
 // The data that each session is given. The prompts explain the fields.
 import { clip } from '../../support/text.ts';
 import { type Finding, rank } from '../pipeline/findings.ts';
-import { unreviewed } from '../pipeline/gaps.ts';
+import { type UnreadFile, unreviewed } from '../pipeline/gaps.ts';
+import { countLines } from '../pipeline/line-ranges.ts';
 import type { Claim, StageTask, StageTaskOf } from '../pipeline/stage-task.ts';
-import type { Audit, RunInputs } from '../runs/run.ts';
+import { type Audit, filesInScope, type RunInputs } from '../runs/run.ts';
+import { sweepQuestion } from '../sweep/question.ts';
 import type { ReviewInputs } from './review.ts';
+import { messageFor } from './session.ts';
 import { TASKS_PER_PASS } from './tasks.ts';
 
 const LIST_LIMIT = 300;
 /** For all the diffs, or all the descriptions, in one message. */
 const TEXT_BUDGET = 60_000;
 
-export function questionFor(task: StageTask, { audit, findings }: ReviewInputs): object {
+/** A session's first message. */
+export function promptFor(task: StageTask, given: ReviewInputs): string {
+  const message = messageFor(task.stage, questionFor(task, given));
+  if (task.stage !== 'hunt' || !task.pack) return message;
+  const { guidance, code } = sweepQuestion(task.pack, given.audit.inputs, given.source);
+  return `${guidance}\n\n${message}\n\n${code}`;
+}
+
+function questionFor(task: StageTask, { audit, findings }: ReviewInputs): object {
   const { run, inputs } = audit;
   const subjects = (
     'fingerprints' in task ? task.fingerprints : 'fingerprint' in task ? [task.fingerprint] : []
@@ -19,12 +30,14 @@ export function questionFor(task: StageTask, { audit, findings }: ReviewInputs):
   const [subject] = subjects;
   const room = Math.max(200, TEXT_BUDGET / subjects.length);
   const changedFiles = inputs.changes?.slice(0, LIST_LIMIT).map(({ path }) => path);
-  const planning = { task_limit: TASKS_PER_PASS, changed_files: changedFiles };
+  const sweep = run.sweep && { sweep: true };
+  const planning = { task_limit: TASKS_PER_PASS, changed_files: changedFiles, ...sweep };
   switch (task.stage) {
     case 'recon':
       return {
         task_limit: run.maxReconTasks,
-        files: listFiles(inputs.files),
+        files: listFiles(inputs.changes ? inputs.files : filesInScope(inputs)),
+        ...sweep,
         ...(inputs.changes && {
           changed_files: withPatches(inputs.changes.slice(0, LIST_LIMIT)),
           deleted_files: inputs.deleted.slice(0, LIST_LIMIT),
@@ -79,14 +92,16 @@ function describe(claim: Claim, room: number): object {
   return { finding_id, title, file, line_start, line_end, cwe, severity, ...texts };
 }
 
-function huntQuestion({ task, sweep, result }: StageTaskOf<'hunt'>, { changes }: RunInputs): object {
+function huntQuestion({ task, pack, sweep, result }: StageTaskOf<'hunt'>, { changes }: RunInputs): object {
   const miscited = result?.claims.filter((claim) => claim.miscited !== undefined) ?? [];
+  const retry = miscited.length > 0 && { miscited_before: miscited.map((claim) => describe(claim, 2000)) };
+  if (pack) return { sweep: true, ...retry };
   const { attack_class, scope_hint, target_files, rationale } = task;
   return {
     task: { attack_class, scope_hint, target_files, rationale },
     ...(sweep.length > 0 && { review_for_every_class: sweep }),
     ...(changes && { changes: withPatches(changes.filter(({ path }) => target_files.includes(path))) }),
-    ...(miscited.length > 0 && { miscited_before: miscited.map((claim) => describe(claim, 2000)) }),
+    ...retry,
   };
 }
 
@@ -101,6 +116,7 @@ function withPatches(changes: NonNullable<RunInputs['changes']>): object[] {
 function huntsSoFar({ tasks }: Audit): object[] {
   return tasks
     .of('hunt')
+    .filter(({ pack, failure }) => !pack || failure?.refused)
     .slice(-LIST_LIMIT)
     .map(({ task, state, failure }) => ({
       attack_class: task.attack_class,
@@ -110,9 +126,16 @@ function huntsSoFar({ tasks }: Audit): object[] {
     }));
 }
 
+type ListedFile = Omit<UnreadFile, 'unread'> & Partial<UnreadFile>;
+
+function describeFile({ path, lines, unread }: ListedFile): string {
+  const ranges = unread && countLines(unread) < lines && unread.map(({ from, to }) => `${from}-${to}`).join(', ');
+  return `${path} (${lines} lines${ranges ? `; unread: ${clip(ranges, 200)}` : ''})`;
+}
+
 /** Every file of a small tree. A large one is given by folder, as deep as the limit allows. */
-function listFiles(files: RunInputs['files']): string[] {
-  if (files.length <= LIST_LIMIT) return files.map(({ path, lines }) => `${path} (${lines} lines)`);
+function listFiles(files: ListedFile[]): string[] {
+  if (files.length <= LIST_LIMIT) return files.map(describeFile);
   let folders = new Map<string, number>();
   for (let depth = 1; depth <= 6; depth++) {
     const deeper = new Map<string, number>();

@@ -11,7 +11,7 @@ import { findFile, locationProblem, mendLocation } from './citations.ts';
 import { pin } from './claims.ts';
 import { reviewHunt } from './hunt-answer.ts';
 import { describeUnfit, readAnswer, type UnfitEntry } from './mend.ts';
-import { confine, limitTasks, missingTargets, sweepTasks, TASKS_PER_PASS } from './tasks.ts';
+import { confine, limitTasks, everyClassTasks, missingTargets, TASKS_PER_PASS } from './tasks.ts';
 
 /** The lists in which an entry that is lost would be missed. Hunt and Trace see to their own. */
 const WORTH_A_REPAIR = new Set(['tasks', 'groups', 'recommendations']);
@@ -63,7 +63,7 @@ const REVIEWERS: { [S in Stage]: StageReview<S> } = {
     const tasks = confineAll(answer.tasks, given);
     const targeted = new Set(tasks.flatMap((task) => task.target_files));
     const forgotten = (inputs.changes ?? []).map(({ path }) => path).filter((path) => !targeted.has(path));
-    const plan = limitTasks([...tasks, ...sweepTasks(forgotten)], run.maxReconTasks, given.audit);
+    const plan = limitTasks([...tasks, ...everyClassTasks(run.sweep ? [] : forgotten)], run.maxReconTasks, given.audit);
     const isRepair = answer.subsystems.length + answer.entry_points.length === 0;
     const summary = isRepair && given.sentBack && 'subsystems' in given.sentBack ? given.sentBack : answer;
     return { problems: missingTargets(answer.tasks, given.source), result: { ...summary, ...plan } };

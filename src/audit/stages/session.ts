@@ -57,8 +57,11 @@ export function messageFor(role: Reviewer, data: object): string {
 }
 
 export function promptOf(role: Reviewer): string {
-  const read = (name: string): string => readPackageFile(`src/audit/stages/prompts/${name}.md`).trim();
-  return `${read('common')}\n\n${read(role).replace('{{tasks}}', () => read('tasks'))}`;
+  return `${readPrompt('common')}\n\n${readPrompt(role).replace('{{tasks}}', () => readPrompt('tasks'))}`;
+}
+
+export function readPrompt(name: string): string {
+  return readPackageFile(`src/audit/stages/prompts/${name}.md`).trim();
 }
 
 function summarize({ subsystems, entry_points: entryPoints }: NonNullable<Background['recon']>): string {

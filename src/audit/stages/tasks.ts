@@ -1,17 +1,19 @@
 import { inBatches } from '../pipeline/plan.ts';
 import { type Plan, taskKey } from '../pipeline/stage-task.ts';
-import type { Audit } from '../runs/run.ts';
+import { type Audit, isExcluded } from '../runs/run.ts';
 import { covers, type Source } from '../source.ts';
 import type { HuntTask } from './answers.ts';
 
 export const TASKS_PER_PASS = 25;
-const FILES_PER_SWEEP = 10;
+const FILES_PER_TASK = 10;
 
 /** Keeps a task to what exists and is under review. Undefined when nothing of it is left. */
 export function confine<T extends HuntTask>(task: T, { inputs }: Pick<Audit, 'inputs'>, source: Source): T | undefined {
   const existing = [...new Set(task.target_files.map((path) => source.tidy(path)))].filter((path) => source.has(path));
   const changed = inputs.changes?.map(({ path }) => path);
-  const targets = changed?.filter((path) => existing.some((target) => covers(target, path))) ?? existing;
+  const targets =
+    changed?.filter((path) => existing.some((target) => covers(target, path))) ??
+    existing.filter((path) => !isExcluded(inputs, path));
   const unbounded = task.target_files.length === 0 && changed === undefined;
   return targets.length > 0 || unbounded ? { ...task, target_files: targets } : undefined;
 }
@@ -42,9 +44,9 @@ export function limitTasks(planned: HuntTask[], limit: number, { tasks }: Audit)
   };
 }
 
-/** Tasks that review these files for every class of bug. */
-export function sweepTasks(paths: string[]): HuntTask[] {
-  return inBatches(paths, FILES_PER_SWEEP).map((files) => ({
+/** In a run without the sweep: tasks that review new or changed files for every class of bug. */
+export function everyClassTasks(paths: string[]): HuntTask[] {
+  return inBatches(paths, FILES_PER_TASK).map((files) => ({
     attack_class: 'any',
     scope_hint: 'Review these files for every class of bug that fits what they do.',
     target_files: files,

@@ -4,6 +4,8 @@ type Results = typeof import('./results.ts');
 
 const results = (): Promise<Results> => import('./results.ts');
 
+const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
+
 export function addAuditCommands(program: Command): void {
   const audit = program
     .command('audit')
@@ -25,6 +27,12 @@ export function addAuditCommands(program: Command): void {
     .option('--max-cost-usd <usd>', 'stop when the run has cost this much, before and after --resume together')
     .option('--max-recon-tasks <n>', 'the most hunts that recon may plan (default 80)')
     .option('--scope-notes <file>', 'notes that every stage gets, such as what is trusted or out of scope')
+    .option('--path <glob>', 'review only these files or folders; may be repeated', collect)
+    .option('--exclude <glob>', 'do not review these files or folders; may be repeated', collect)
+    .option('--no-sweep', 'run only the hunts that recon plans, and not the sweep of all that is in scope')
+    .option('--min-coverage <percent>', 'exit 5 if less was read (default 100; 0 with --no-sweep, unless with --base)')
+    .option('--dry-run', 'show the scope and a cost range, and make no request')
+    .option('--json', 'with --dry-run: print JSON, with every file')
     .option('--base <ref>', 'review only what changed since the merge base with this ref')
     .option('--incremental', 'reuse the answers of an earlier run where their files are unchanged')
     .option('--baseline <file>', 'compare with this baseline; --fail-on then counts only new findings')

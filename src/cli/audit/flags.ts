@@ -10,21 +10,33 @@ import { UsageError } from '../../support/errors.ts';
 import { readUserFile } from '../../support/files.ts';
 
 type TextFlag = 'repo' | 'runId' | 'config' | 'scopeNotes' | 'base' | 'baseline' | 'failOn';
-type NumberFlag = 'maxConcurrency' | 'maxCostUsd' | 'maxReconTasks';
-type Switch = 'resume' | 'incremental' | 'wait' | 'allowApiKey';
-export type RunFlags = Partial<Record<TextFlag | NumberFlag, string> & Record<Switch, boolean>>;
+type NumberFlag = 'maxConcurrency' | 'maxCostUsd' | 'maxReconTasks' | 'minCoverage';
+type Switch = 'resume' | 'incremental' | 'wait' | 'allowApiKey' | 'sweep' | 'dryRun' | 'json';
+export type RunFlags = Partial<
+  Record<TextFlag | NumberFlag, string> & Record<Switch, boolean> & Record<'path' | 'exclude', string[]>
+>;
 
 const runId = scalar(
   'up to 80 letters, digits, dots, dashes and underscores',
   (id) => /^\w[\w.-]{0,79}$/.exec(id)?.[0],
 );
 
+const percentage = scalar('a percentage from 0 to 100', (text) => {
+  const value = Number(/^(\d+(?:\.\d+)?)%?$/.exec(text)?.[1]);
+  return value <= 100 ? value : undefined;
+});
+
 /** Checks every flag and reads every file that one names, before anything is copied or spent. */
 export function readRunFlags(flags: RunFlags): RunOptions {
   const given = <T>(value: string | undefined, read: (value: string) => T): T | undefined =>
     value === undefined ? undefined : read(value);
+  if (flags.json && !flags.dryRun) {
+    throw new UsageError('--json goes with --dry-run. For a run, use `atari audit report --format json` afterwards.');
+  }
   return {
     ...flags,
+    sweep: flags.sweep === false ? false : undefined,
+    minCoverage: readFlag('--min-coverage', flags.minCoverage, percentage),
     repo: given(flags.repo, realFolder),
     runId: readFlag('--run-id', flags.runId, runId),
     settings: given(flags.config, (path) => loadSettings(resolve(path))),

@@ -10,12 +10,12 @@ const REDRAW_MS = 250;
 /** In a log, a line is added at most this often, and only when something has changed. */
 const LOG_MS = 5000;
 
-export interface Progress extends Disposable {
+export interface ProgressDisplay extends Disposable {
   /** Prints a line above the display. */
   say: (text: string) => void;
 }
 
-export function showProgress(audit: Audit, running: ReadonlySet<StageTask>): Progress {
+export function showProgress(audit: Audit, running: ReadonlySet<StageTask>): ProgressDisplay {
   const { stderr } = process;
   const live = stderr.isTTY && process.env.TERM !== 'dumb';
   const startedAt = Date.now();

@@ -19,7 +19,7 @@ export function summarize(report: AuditReport): string[] {
     Compared:
       comparison &&
       `${comparison.new} new, ${comparison.persisting} persisting, ${comparison.resolved.length} resolved, ${comparison.unknown.length} unknown, against ${against}`,
-    Coverage: `${coverage.files_read} of ${countOf(coverage.files_total, 'file')} read, ${coverage.left_out.length} left out, ${countOf(coverage.gaps.length, 'gap')}`,
+    Coverage: `${coverage.percent_read}% of lines, ${coverage.files_read} of ${countOf(coverage.files_total, 'file')} read, ${coverage.left_out.length} left out, ${countOf(coverage.gaps.length, 'gap')}`,
     Cost: formatUsd(report.cost_usd),
   };
   const stageRows = stages.map(({ stage, done, reused, failed, pending, cost_usd: usd }) => {

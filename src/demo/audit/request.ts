@@ -10,7 +10,7 @@ export function roleOf({ system }: ModelRequest): Reviewer | undefined {
 
 /** The data that the session was given. */
 export function questionOf<T>({ prompts: [prompt = ''] }: ModelRequest): T {
-  return JSON.parse(prompt.slice(prompt.indexOf('{'))) as T;
+  return JSON.parse(/^\{[^\n]*/m.exec(prompt)?.[0] ?? '') as T;
 }
 
 export function answer(value: unknown): ModelReply {

@@ -60,13 +60,26 @@ export class Simulation {
       id: 'simulated',
       uid: 'uid',
       base: null,
+      minCoverage: 0,
+      globs: { paths: [], exclude: [] },
       against: null,
       scopeNotes: '',
       maxReconTasks: 80,
       settings: { ...DEFAULTS, loops: { ...DEFAULTS.loops, ...loops } },
       models: Object.fromEntries(STAGES.map((stage) => [stage, 'model'])),
     } as Audit['run'];
-    const inputs = { files: manifestOf(texts), leftOut: [], changes: null, deleted: [], focus: null, earlier: [] };
+    const inputs = {
+      files: manifestOf(texts),
+      leftOut: [],
+      context: [],
+      removals: [],
+      unreviewable: [],
+      sweep: [],
+      changes: null,
+      deleted: [],
+      focus: null,
+      earlier: [],
+    };
     this.audit = { run, inputs, tasks: new StageTasks() };
   }
 
@@ -135,11 +148,11 @@ export class Simulation {
 
   async #session(job: SessionJob, link: SessionLink) {
     const { prompt } = job.session;
-    const stage = /^Do the (\w+)/.exec(prompt)![1] as Stage;
+    const stage = /^Do the (\w+)/m.exec(prompt)![1] as Stage;
     const session: Session = {
       id: job.id,
       stage,
-      question: JSON.parse(prompt.slice(prompt.indexOf('{'))),
+      question: JSON.parse(/^\{[^\n]*/m.exec(prompt)![0]),
       start: this.now,
     };
     this.sessions.push(session);

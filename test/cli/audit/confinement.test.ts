@@ -63,7 +63,7 @@ test("the checkout's hooks, MCP servers, instructions, .env and git config take 
   }
   const before = describeTree(project.root);
 
-  await probe([['Read', { file_path: 'lib/util.js' }]], '--base', 'HEAD');
+  await probe([['Read', { file_path: 'lib/util.js' }]], '--base', 'HEAD', '--min-coverage', '0');
   await decoy.close();
   expect(decoy.requests).toEqual([]);
   expect(project.has(`${project.top}/marker`)).toBe(false);

@@ -17,6 +17,11 @@ export const CAUSES: Record<SetAside['cause'], string> = {
 };
 
 export const LEFT_OUT: Record<LeftOutReason, string> = {
+  excluded: 'excluded',
+  vendored: 'vendored',
+  generated: 'generated',
+  lockfile: 'lockfile',
+  data: 'translation or drawing',
   binary: 'binary',
   too_large: 'too large',
   link: 'symbolic link',
@@ -26,13 +31,15 @@ export const LEFT_OUT: Record<LeftOutReason, string> = {
 };
 
 export const EXPLANATIONS = {
-  incomplete: 'Part of the work failed or did not run. The absence of a finding here says nothing about the code.',
+  incomplete:
+    'Part of the work failed or did not run, or part of the code is unread. The absence of a finding here says nothing about the code.',
   unverified: 'A check failed, was undecided or has not run. These may be real.',
   dismissed: 'Raised by a hunter, then disproved, found unreachable or out of scope.',
   resolved: 'Checked again, and gone.',
   unknown: 'Not checked in this run. These may still be there.',
   gaps: 'Areas that were named as worth a look, and that no pass took up.',
-  leftOut: 'Not in the snapshot, so no agent saw them.',
+  leftOut: 'Not in scope, so the coverage does not count them.',
+  unreviewable: 'The change touches these, and no agent could be shown them.',
   limits: 'Findings are written by models and their citations are checked against the code. An audit can miss bugs.',
 } as const;
 
@@ -52,7 +59,8 @@ export function projectName({ target }: AuditReport): string {
 /** What was reviewed and when. `name` is foreign text that is shown as code, and `text` is ours. */
 export function runFacts(report: AuditReport): { label: string; name?: string; text?: string }[] {
   const { target, scope, started_at, ended_at } = report;
-  const reuse = scope.incremental ? ', incremental' : '';
+  const reuse = `${scope.incremental ? ', incremental' : ''}${scope.sweep ? '' : ', no sweep'}`;
+  const globs = Object.entries({ Paths: scope.paths, Excluded: scope.exclude }).filter(([, list]) => list.length > 0);
   const took = ended_at === null ? '' : `, took ${formatDuration(Date.parse(ended_at) - Date.parse(started_at))}`;
   return [
     { label: 'Run', name: report.run_id },
@@ -60,12 +68,13 @@ export function runFacts(report: AuditReport): { label: string; name?: string; t
       ? { label: 'Commit', text: 'none, a plain folder' }
       : { label: 'Commit', name: target.commit.slice(0, 12), text: target.dirty ? 'with uncommitted changes' : '' },
     scope.kind === 'full'
-      ? { label: 'Scope', text: `whole tree${reuse}` }
+      ? { label: 'Scope', text: `${globs.length > 0 ? 'part of the' : 'whole'} tree${reuse}` }
       : {
           label: 'Changes since',
           name: scope.base,
-          text: `(only ${countOf(scope.changed_files.length, 'file')}${reuse})`,
+          text: `(only ${countOf(scope.changed_files.length + scope.deleted_files.length, 'file')}${reuse})`,
         },
+    ...globs.map(([label, list]) => ({ label, name: list.join(' ') })),
     { label: 'Started', text: `${started_at.slice(0, 16).replace('T', ' ')} UTC${took}` },
     { label: 'Cost', text: formatUsd(report.cost_usd) },
   ];
@@ -91,11 +100,7 @@ export function comparedWith({ against }: Comparison): { kind: string; name: str
 
 export function coverageSentence({ coverage, scope }: AuditReport): string {
   const files = countOf(coverage.files_total, scope.kind === 'diff' ? 'changed file' : 'file');
-  const lines = coverage.files.reduce((sum, file) => sum + file.lines, 0);
-  const linesRead = coverage.files.reduce((sum, file) => sum + file.lines_read, 0);
-  // Rounded down, so that 100% means all.
-  const share = lines === 0 ? '' : `, and saw ${Math.floor((linesRead * 100) / lines)}% of all lines`;
-  return `Agents opened ${coverage.files_read} of ${files}${share}.`;
+  return `Agents were shown ${coverage.percent_read}% of the lines in scope, in ${coverage.files_read} of ${files}.`;
 }
 
 export function failureLabel({ stage, refused }: FailedTask): string {

@@ -46,18 +46,26 @@ describe('the document', () => {
   });
 
   test('a clean run of a diff says how little it covered, and has no empty sections', () => {
-    const scope = { kind: 'diff', incremental: false, base: 'main', merge_base: 'abc', changed_files: ['a', 'b'] };
+    const scope = {
+      ...makeReport().scope,
+      kind: 'diff',
+      deleted_files: [],
+      base: 'main',
+      merge_base: 'abc',
+      changed_files: ['a', 'b'],
+    };
     const text = renderMarkdown(makeReport({ findings: [], scope, coverage: makeCoverage(2) }));
-    expect(text).toContain('**No findings in the changed files.** Agents opened 2 of 2 changed files');
+    expect(text).toMatch(/No findings in the changed files\.\*\* Agents were shown [\d.]+% .* in 2 of 2 changed files/);
     expect(text).toContain('- Changes since: `main` (only 2 files)');
-    expect(headingsOf(text)).toEqual(['# Security audit of storefront', '## Coverage', '## Cost']);
+    expect(headingsOf(text)).toEqual(['# Security audit of storefront', '## Coverage', '### Unread files', '## Cost']);
   });
 
   test('stays short for a large tree, and says how many files it leaves out', () => {
     const coverage = makeCoverage(50_000);
     const text = renderMarkdown(makeReport({ findings: [makeFinding()], coverage }));
+    const unread = coverage.files.filter((file) => file.lines_read < file.lines);
     expect(text.length).toBeLessThan(10_000);
-    expect(text).toContain(`${coverage.files_total - coverage.files_read - 50} more are in the JSON report.`);
+    expect(text).toContain(`${unread.length - 50} more are in the JSON report.`);
   });
 });
 

@@ -69,7 +69,7 @@ export function makeReport(fields: Partial<AuditReport> = {}): AuditReport {
       commit: '9fceb02d0ae598e95dc970b74767f19372d61af8',
       dirty: false,
     },
-    scope: { kind: 'full', incremental: false },
+    scope: { kind: 'full', incremental: false, sweep: true, paths: [], exclude: [] },
     state: 'finished',
     complete: true,
     incomplete_reasons: [],
@@ -119,7 +119,25 @@ export function makeCoverage(count: number): AuditReport['coverage'] {
     return { path: pathOf(index), lines, lines_read: Math.floor(lines * share) };
   }).sort((a, b) => (a.path < b.path ? -1 : 1));
   const files_read = files.filter((file) => file.lines_read > 0).length;
-  return { files_total: count, files_read, files, left_out: [], gaps: [], failed_tasks: [] };
+  const [lines_total, lines_read] = (['lines', 'lines_read'] as const).map((key) =>
+    files.reduce((sum, file) => sum + file[key], 0),
+  );
+  const share = {
+    lines_total,
+    lines_read,
+    percent_read: Math.floor((lines_read * 1000) / lines_total) / 10,
+    min_percent: 0,
+  };
+  return {
+    files_total: count,
+    files_read,
+    ...share,
+    files,
+    left_out: [],
+    unreviewable: [],
+    gaps: [],
+    failed_tasks: [],
+  };
 }
 
 const CLASSES = [

@@ -102,7 +102,14 @@ test('execution is successful only for a complete run, and notifications say wha
 });
 
 test('full and diff scans have separate categories, whatever the run is called', () => {
-  const scope = { kind: 'diff', incremental: true, base: 'main', merge_base: 'abc', changed_files: [] };
+  const scope = {
+    ...makeReport().scope,
+    kind: 'diff',
+    deleted_files: [],
+    base: 'main',
+    merge_base: 'abc',
+    changed_files: [],
+  };
   expect(runOf(makeReport({ run_id: 'a/b' })).automationDetails.id).toBe('atari-audit/full/a%2Fb');
   expect(runOf(makeReport({ scope })).automationDetails.id).toBe('atari-audit/diff/run-7');
 });
@@ -120,7 +127,10 @@ describe("GitHub's maxima", () => {
     const trace = { reachable: true, rationale: '', call_chain: [] };
     const run = runOf(makeReport({ findings: Array(25_002).fill(makeFinding({ trace, description: '' })) }));
     expect(run.results).toHaveLength(25_000);
-    expect(notificationsOf(run)).toEqual(["warning: 2 findings did not fit GitHub's limits. The JSON report has all."]);
+    expect(notificationsOf(run)).toEqual([
+      "warning: 2 findings did not fit GitHub's limits. The JSON report has all.",
+      'note: Agents were shown 58.3% of the lines in scope, in 44 of 60 files.',
+    ]);
   });
 
   test('the least severe results are left out until the file gzips to 10 MB', () => {

@@ -82,24 +82,33 @@ function earlierFindings(comparison: Comparison): string {
 }
 
 function coverage(report: AuditReport): string {
-  const { files, left_out, gaps, failed_tasks } = report.coverage;
+  const { files, left_out, unreviewable, gaps, failed_tasks } = report.coverage;
   const failures = failed_tasks.map(
     (task) => `**${failureLabel(task)}:** ${inline(task.subject)}. ${inline(task.reason)}`,
   );
-  const unread = files.filter((file) => file.lines_read === 0 && file.lines > 0).toSorted((a, b) => b.lines - a.lines);
+  const unreadIn = (file: (typeof files)[number]): number => file.lines - file.lines_read;
+  const unread = files.filter((file) => unreadIn(file) > 0).toSorted((a, b) => unreadIn(b) - unreadIn(a));
+  const reasons = [...Map.groupBy(left_out, ({ reason }) => LEFT_OUT[reason])].map(
+    ([reason, { length }]) => `${length} ${reason}`,
+  );
   return blocks(
     '## Coverage',
     coverageSentence(report),
+    section(
+      '### Changed, but not reviewed',
+      EXPLANATIONS.unreviewable,
+      fileList(unreviewable, (file) => LEFT_OUT[file.reason]),
+    ),
     section('### Failed work', '', list(failures)),
     section('### Gaps', EXPLANATIONS.gaps, list(gaps.map((gap) => `${inline(gap.area)}: ${inline(gap.reason)}`))),
     section(
       '### Unread files',
-      'Longest first.',
-      fileList(unread, (file) => countOf(file.lines, 'line')),
+      'Those with the most unread lines first.',
+      fileList(unread, (file) => `${file.lines_read > 0 ? `${unreadIn(file)} of ` : ''}${countOf(file.lines, 'line')}`),
     ),
     section(
       '### Left out',
-      EXPLANATIONS.leftOut,
+      `${EXPLANATIONS.leftOut} ${reasons.join(', ')}.`,
       fileList(left_out, (file) => LEFT_OUT[file.reason]),
     ),
   );

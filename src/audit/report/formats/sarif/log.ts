@@ -1,9 +1,10 @@
 import { gzipSync } from 'node:zlib';
 import type * as Sarif from 'sarif';
 import { countOf } from '../../../../support/text.ts';
+import { digest } from '../../../fingerprint.ts';
 import type { AuditReport, ReportedFinding } from '../../report.ts';
 import { renderJson } from '../json.ts';
-import { CAUSES, failureLabel, headline, place } from '../wording.ts';
+import { CAUSES, coverageSentence, failureLabel, headline, place } from '../wording.ts';
 import { message, resultOf, ruleIdOf, ruleOf, uriOf } from './results.ts';
 
 /** GitHub refuses an upload past either of these. */
@@ -32,11 +33,15 @@ function logOf(report: AuditReport, findings: ReportedFinding[]): Sarif.Log {
     toolExecutionNotifications: notificationsOf(report, report.findings.length - findings.length),
   };
   // An upload closes the alerts of its category that it does not repeat, so scans of different scopes must not share one.
-  const category = uriOf('atari-audit', report.scope.kind, report.target.subfolder);
+  const { kind, paths, exclude } = report.scope;
+  const part = paths.length + exclude.length > 0 ? `-${digest([paths.toSorted(), exclude.toSorted()], 8)}` : '';
+  const category = uriOf('atari-audit', kind + part, report.target.subfolder);
+  const { files_total, files_read, lines_total, lines_read, percent_read, min_percent } = report.coverage;
   const run: Sarif.Run = {
     tool: { driver: { name: 'atari', version: report.tool_version, rules: [...examples.values()].map(ruleOf) } },
     automationDetails: { id: `${category}/${encodeURIComponent(report.run_id)}` },
     invocations: [invocation],
+    properties: { coverage: { files_total, files_read, lines_total, lines_read, percent_read, min_percent } },
     columnKind: 'utf16CodeUnits',
     results: findings.map((finding) => resultOf(finding, report)),
   };
@@ -58,5 +63,5 @@ function notificationsOf(report: AuditReport, omitted: number): Sarif.Notificati
   ];
   const at = (level: Sarif.Notification.level, texts: string[]): Sarif.Notification[] =>
     texts.slice(0, MAX_NOTIFICATIONS).map((text) => ({ level, message: message(text) }));
-  return [...at('error', errors), ...at('warning', warnings)];
+  return [...at('error', errors), ...at('warning', warnings), ...at('note', [coverageSentence(report)])];
 }
