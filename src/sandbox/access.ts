@@ -1,9 +1,10 @@
 // All that a project's code is given in one workspace: the same for an agent's shell, set-up, gates and hooks.
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { readPackageFile } from '../support/package-files.ts';
 import { type Confinement, projectConfinement, type SandboxSettings } from './policy.ts';
-import { bringRegistries, registryVariables } from './registries.ts';
+import { bringRegistries, downloadHosts, registryVariables, writeIfChanged } from './registries.ts';
 
 export interface Access {
   /** The user's checkout, whose secrets are masked. */
@@ -34,15 +35,17 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
   const open = { checkout: repo, givenVariables, shellEnv: registryVariables(givenVariables) };
   if (!sandbox.enabled) return { ...open, confinement: undefined };
   const registries = bringRegistries(repo, dirname(tree), givenVariables);
-  const domains = [...new Set([...sandbox.allow_domains, ...registries.hosts])];
+  const domains = [
+    ...new Set([...sandbox.allow_domains, ...registries.hosts, ...downloadHosts(repo, sandbox.allow_domains)]),
+  ];
   const base = projectConfinement({ ...sandbox, allow_domains: domains }, repo, [tree, cache]);
-  const programs = process.platform === 'darwin' ? [writeMktemp(dirname(tree))] : [];
+  const helpers = writeHelpers(repo, dirname(tree));
   return {
     ...open,
     confinement: {
       ...base,
       hidden: [...base.hidden, ...registries.hidden],
-      visible: [...base.visible, ...registries.visible, ...programs],
+      visible: [...base.visible, ...registries.visible, ...helpers],
     },
     shellEnv: {
       ...open.shellEnv,
@@ -54,12 +57,21 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
   };
 }
 
-/** Gives the folder that holds it, which the preamble puts on PATH. */
-function writeMktemp(settings: string): string {
-  const folder = join(settings, 'bin');
-  mkdirSync(folder, { recursive: true });
-  writeFileSync(join(folder, 'mktemp'), readPackageFile('src/sandbox/mktemp.sh'), { mode: 0o700 });
-  return folder;
+/** Puts the scripts that this project and this system need where the preamble looks for them, and gives their paths. */
+function writeHelpers(repo: string, settings: string): string[] {
+  const manifest = existsSync(join(repo, 'package.json')) ? readFileSync(join(repo, 'package.json'), 'utf8') : '';
+  const mayUseCorepack =
+    manifest.includes('"packageManager"') ||
+    ['pnpm-lock.yaml', 'yarn.lock'].some((name) => existsSync(join(repo, name)));
+  const wanted = [
+    ...(process.platform === 'darwin' ? [['mktemp.sh', 'mktemp']] : []),
+    ...(mayUseCorepack ? [['corepack.cjs', 'corepack.cjs']] : []),
+  ];
+  return wanted.map(([source, name = '']) => {
+    const path = join(settings, 'helpers', name);
+    writeIfChanged(path, readPackageFile(`src/sandbox/${source}`));
+    return path;
+  });
 }
 
 /** Points package managers at a cache of our own, since the user's caches are read-only in the sandbox. */
@@ -85,6 +97,7 @@ function cacheVariables(cache: string, workspace: string): Record<string, string
     NUGET_HTTP_CACHE_PATH: 'nuget-http',
     DOTNET_CLI_HOME: 'dotnet',
     BUNDLE_USER_CACHE: 'bundler',
+    GEM_HOME: 'gems',
     GEM_SPEC_CACHE: 'gem-specs',
     COMPOSER_CACHE_DIR: 'composer',
     // These hold a link to the workspace's settings. Gradle also passes its locks over a loopback that is not shared.
@@ -92,9 +105,12 @@ function cacheVariables(cache: string, workspace: string): Record<string, string
     GRADLE_USER_HOME: `${workspace}/gradle`,
     MAVEN_USER_HOME: `${workspace}/.m2`,
   };
-  const maven = `-Duser.home=${join(cache, workspace)}`;
+  const { MAVEN_OPTS = '', GEM_HOME, GEM_PATH } = process.env;
+  const installed = `-Dmaven.repo.local.tail=${join(homedir(), '.m2/repository')}`;
   return {
     ...Object.fromEntries(Object.entries(folders).map(([name, folder]) => [name, join(cache, folder)])),
-    MAVEN_OPTS: `${process.env.MAVEN_OPTS ?? ''} ${maven}`,
+    // What the user has installed is still found. The final colon stands for Ruby's own folders.
+    MAVEN_OPTS: `${MAVEN_OPTS} -Duser.home=${join(cache, workspace)} ${installed}`,
+    ...(GEM_HOME !== undefined && { GEM_PATH: `${[GEM_HOME, GEM_PATH].filter(Boolean).join(':')}:` }),
   };
 }

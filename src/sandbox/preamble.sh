@@ -16,17 +16,23 @@ done
 export GRADLE_OPTS="$GRADLE_OPTS -Dorg.gradle.daemon=false -Djdk.http.auth.tunneling.disabledSchemes="
 export JAVA_TOOL_OPTIONS="${JAVA_TOOL_OPTIONS-} -Djava.io.tmpdir=$TMPDIR"
 
-[ ! -x "$ATARI_SETTINGS/bin/mktemp" ] || export PATH="$ATARI_SETTINGS/bin:$PATH"
+[ ! -e "$ATARI_SETTINGS/helpers/mktemp" ] || export PATH="$ATARI_SETTINGS/helpers:$PATH"
+[ ! -e "$ATARI_SETTINGS/helpers/corepack.cjs" ] || export NODE_OPTIONS="${NODE_OPTIONS-} --require \"$ATARI_SETTINGS/helpers/corepack.cjs\""
 
 # These tools read their settings from a folder that they also write to. atari makes no link there from outside, as it
 # could be led elsewhere by what a confined process left.
 atari_link() {
   [ ! -e "$ATARI_SETTINGS/$1" ] || [ "$ATARI_SETTINGS/$1" -ef "$2" ] || { mkdir -p "${2%/*}" && ln -sfn "$ATARI_SETTINGS/$1" "$2"; }
 }
-atari_link maven/settings.xml "$MAVEN_USER_HOME/settings.xml"
 atari_link gradle/gradle.properties "$GRADLE_USER_HOME/gradle.properties"
 atari_link gradle/init.d "$GRADLE_USER_HOME/init.d"
 atari_link composer/config.json "$COMPOSER_HOME/config.json"
+# Maven fills in variables, but not where it wants a number.
+atari_maven=$MAVEN_USER_HOME/settings-$ATARI_PROXY_PORT.xml
+[ "$atari_maven" -nt "$ATARI_SETTINGS/maven/settings.xml" ] && [ "$atari_maven" -ef "$MAVEN_USER_HOME/settings.xml" ] || {
+  mkdir -p "$MAVEN_USER_HOME" && sed "s/ATARI_PROXY_PORT/$ATARI_PROXY_PORT/" "$ATARI_SETTINGS/maven/settings.xml" >"$atari_maven" &&
+    ln -sf "$atari_maven" "$MAVEN_USER_HOME/settings.xml"
+}
 
 # On Linux the sandbox has a loopback of its own. A relay there reaches the machine's port through the proxy.
 for atari_port in $([ -z "$ATARI_PORTS" ] || echo "$ATARI_PORTS"); do

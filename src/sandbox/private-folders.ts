@@ -1,7 +1,7 @@
 // The folders that a project's code has no need to read, and the parts of them that it does need.
-import { existsSync, globSync, readdirSync, realpathSync } from 'node:fs';
+import { existsSync, globSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { packagePath } from '../support/package-files.ts';
 import { isWithin } from '../support/paths.ts';
 import { stateFolder } from '../support/user-folders.ts';
@@ -10,9 +10,9 @@ import { stateFolder } from '../support/user-folders.ts';
 const PROGRAM_FOLDERS = ['Library', 'Applications', 'snap', 'bin', 'lib', 'sdk', 'opt'];
 const TOOL_VARIABLE = /(_HOME|ROOT|_DIR|_PREFIX|PATH|_BIN|CERTS?|CERT_FILE|CA_BUNDLE|CAINFO|cafile)$/;
 
-/** What git needs to fetch from a checkout and to run its hooks, and Claude's skills. */
-const CHECKOUT_PARTS = ['.git', '.claude'];
-const CHECKOUT_SECRETS = ['.git/config', '.git/git-crypt', '.claude/settings.local.json'];
+/** What a partial clone borrows, and the user's hooks. */
+const GIT_PARTS = ['objects', 'lfs', 'hooks'];
+const CHECKOUT_SECRETS = ['.env', '.atari', '.git/config', '.claude/settings.local.json'];
 
 /**
  * Hides the user's checkout, the checkouts beside it, all workspaces, and the user's own folders in their home.
@@ -33,12 +33,17 @@ export function privateFolders(checkout: string): { hidden: string[]; visible: s
   const isApart = (path: string): boolean =>
     [checkout, stateFolder()].every((folder) => !isWithin(folder, path) && !isWithin(path, folder));
   const tools = toolPaths(home).filter(isApart);
-  const needed = [...tools, atariLibraries(), ...CHECKOUT_PARTS.map((name) => join(checkout, name))];
+  const needed = [
+    ...tools,
+    atariLibraries(),
+    ...GIT_PARTS.map((name) => join(gitFolder(checkout), name)),
+    join(checkout, '.claude'),
+  ];
   const visible = [...new Set(needed)].filter((path) => isBelowPrivate(path) && path !== checkout && existsSync(path));
   return {
     hidden: [
       ...folders.filter((folder) => !visible.includes(folder)),
-      ...[...CHECKOUT_SECRETS, '.env', '.atari'].map((name) => join(checkout, name)),
+      ...CHECKOUT_SECRETS.map((name) => join(checkout, name)),
     ],
     visible: visible.filter((path) => !folders.includes(path)),
   };
@@ -63,6 +68,14 @@ function toolPaths(home: string): string[] {
 function atariLibraries(): string {
   const libraries = packagePath('node_modules');
   return libraries.slice(0, libraries.indexOf('/node_modules') + '/node_modules'.length);
+}
+
+/** That of a linked worktree lies in another checkout. */
+function gitFolder(checkout: string): string {
+  const dotGit = join(checkout, '.git');
+  if (!statSync(dotGit, { throwIfNoEntry: false })?.isFile()) return dotGit;
+  const own = readFileSync(dotGit, 'utf8').replace('gitdir:', '').trim();
+  return resolve(checkout, own).replace(/\/worktrees\/[^/]+$/, '');
 }
 
 function foldersIn(parent: string): string[] {

@@ -46,9 +46,9 @@ const PROJECT_FILES = [
   '[nN]u[gG]et.[cC]onfig',
 ];
 
-/** Maven reads no proxy from the environment. The shell's preamble sets these variables. */
+/** Maven reads no proxy from the environment. The shell's preamble fills in these names. */
 const MAVEN_PROXY =
-  '<proxies><proxy><id>atari</id><host>localhost</host><port>${env.ATARI_PROXY_PORT}</port>' +
+  '<proxies><proxy><id>atari</id><host>localhost</host><port>ATARI_PROXY_PORT</port>' +
   '<username>${env.ATARI_PROXY_USER}</username><password>${env.ATARI_PROXY_PASSWORD}</password>' +
   '<nonProxyHosts>localhost|127.0.0.1</nonProxyHosts></proxy></proxies>';
 
@@ -84,6 +84,16 @@ export function bringRegistries(checkout: string, folder: string, given: string[
   );
   found.hosts.push(...inProject, ...variables.flatMap(([, value = '']) => hostsIn(value)));
   return found;
+}
+
+/** Two registries send their clients on to GitHub, which is too wide a host to allow in every project. */
+export function downloadHosts(checkout: string, allowed: string[]): string[] {
+  const uses = (file: string, registry: string): boolean =>
+    allowed.includes(registry) && existsSync(join(checkout, file));
+  return [
+    ...(uses('composer.json', 'repo.packagist.org') ? ['api.github.com', 'codeload.github.com'] : []),
+    ...(uses('gradlew', 'services.gradle.org') ? ['github.com', 'release-assets.githubusercontent.com'] : []),
+  ];
 }
 
 /** A registry's variable that holds a login is withheld. These take its place, so that no public registry does. */
@@ -195,8 +205,9 @@ function isFile(path: string): boolean {
   return existsSync(path) && statSync(path).isFile();
 }
 
-function writeIfChanged(path: string, text: string): void {
+/** A process in the sandbox may be reading the file. */
+export function writeIfChanged(path: string, text: string): void {
   if (existsSync(path) && readFileSync(path, 'utf8') === text) return;
   mkdirSync(dirname(path), { recursive: true });
-  writeFileSync(path, text);
+  writeFileSync(path, text, { mode: 0o700 });
 }

@@ -42,7 +42,7 @@ describe.skipIf(!hasSandbox)('secrets (needs bubblewrap and socat)', () => {
     expect(JSON.stringify(model.requests) + project.read('.atari/atari.log') + stderr).not.toMatch(ANY_SECRET);
   });
 
-  test('an agent reads neither the checkout, other workspaces nor other projects, but can fetch', async () => {
+  test('an agent reads neither the checkout, other workspaces nor other projects', async () => {
     const paths = () => [
       `${project.root}/notes.txt`,
       `${project.root}/.git/git-crypt/key`,
@@ -57,7 +57,7 @@ describe.skipIf(!hasSandbox)('secrets (needs bubblewrap and socat)', () => {
         const search = call('Grep', { pattern: 'pri.ate', path: project.top, output_mode: 'content' });
         return play(
           request,
-          bash(`echo ${paths().join(' ')} ~/Documents/shown | xargs cat; tool; git fetch -q origin && echo fetched`),
+          bash(`echo ${paths().join(' ')} ~/Documents/shown | xargs cat; tool`),
           { calls: [...reads, search].flatMap(({ calls }) => calls) },
           write('a'),
           close(),
@@ -73,7 +73,7 @@ describe.skipIf(!hasSandbox)('secrets (needs bubblewrap and socat)', () => {
     chmodSync(`${project.home}/tools/kit/bin/tool`, 0o755);
     project.env.PATH += `:${project.home}/tools/kit/bin`;
     expect((await drain()).code).toBe(0);
-    expect(model.requests[1].results[0].text).toMatch(/shown by name[^]*a toolchain[^]*fetched/);
+    expect(model.requests[1].results[0].text).toMatch(/shown by name[^]*a toolchain/);
     expect(model.requests[2].results.some(({ text }) => text.includes('# Sample'))).toBe(true);
     expect(JSON.stringify(model.requests.map(({ results }) => results))).not.toContain('private');
   });

@@ -12,14 +12,7 @@ export function detectRuby(project: Manifests): Detected | undefined {
   // A Gemfile without tests often serves only a project's documentation or its releases.
   if (gates.length === 0) return undefined;
   if (!isBundled) return { setup: [], verify: gates };
-  return {
-    // The user's gems are read-only in the sandbox. Neither these nor a new lockfile may land with the agent's work.
-    setup: [
-      `bundle config set --local path ${project.has('vendor/bundle') ? 'vendor/bundle' : '.bundle/gems'}`,
-      'bundle install',
-    ],
-    verify: gates.map((gate) => `bundle exec ${gate}`),
-  };
+  return { setup: ['bundle install'], verify: gates.map((gate) => `bundle exec ${gate}`) };
 }
 
 function unitTests(project: Manifests): string {
