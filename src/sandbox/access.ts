@@ -27,7 +27,9 @@ interface AccessRequest {
 
 /** The lines that a shell runs first, with `shellEnv` set. */
 export function shellPreamble({ confinement }: Access): string {
-  return confinement === undefined ? '' : readPackageFile('src/sandbox/preamble.sh');
+  // reap.sh knows a process by this descriptor where it cannot see the environment.
+  const mark = process.platform === 'darwin' ? 'exec 9<"${ATARI_SCRATCH:-${CLAUDE_CODE_TMPDIR:-$TMPDIR}}"\n' : '';
+  return mark + (confinement === undefined ? '' : readPackageFile('src/sandbox/preamble.sh'));
 }
 
 export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Access {

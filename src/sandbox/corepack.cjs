@@ -9,5 +9,5 @@ if (
   process.allowedNodeEnvironmentFlags.has('--use-env-proxy')
 ) {
   const { fetch } = globalThis;
-  globalThis.fetch = (input, options) => fetch(input, { ...options, dispatcher: undefined });
+  globalThis.fetch = (input, options) => fetch(input, Object.assign({}, options, { dispatcher: undefined }));
 }

@@ -20,7 +20,7 @@ export interface Scope {
 }
 
 const REAPER = packagePath('src/sandbox/reap.sh');
-const REAPER_ENV = { PATH: process.env.PATH };
+const REAPER_ENV = { PATH: `${process.env.PATH}:/usr/sbin` };
 
 let owner: { id: string; folder: string } | undefined;
 let opened = 0;
@@ -35,7 +35,7 @@ export function openScope(): Scope {
     scratch,
     mark: { ATARI_JOB: mark },
     close: async () => {
-      await runProcess('sh', [REAPER, mark], { env: REAPER_ENV });
+      await runProcess('sh', [REAPER, mark], { env: { ...REAPER_ENV, ATARI_SCRATCH: scratch } });
       // What cannot be removed now, such as a read-only folder, is only litter.
       await rm(folder, { recursive: true, force: true }).catch(() => {});
     },

@@ -121,22 +121,31 @@ export function isEnvFile(path: string): boolean {
   return ENV_FILE.test(basename(path));
 }
 
-/** The variables of an env file, or none if it is not a readable file of a sensible size. */
-export function readVariables(path: string): Environment {
+/**
+ * The variables of an env file, and then of each of its lines, since a value that is commented out or set again later
+ * is a secret still. None if it is not a readable file of a sensible size.
+ */
+export function readVariables(path: string): Environment[] {
   try {
     const stats = statSync(path);
-    if (!stats.isFile() || stats.size > LARGEST_ENV_FILE) return {};
-    const written = Object.entries(parseEnv(new TextDecoder().decode(readFileSync(path))));
+    if (!stats.isFile() || stats.size > LARGEST_ENV_FILE) return [];
+    const text = new TextDecoder().decode(readFileSync(path));
+    const lines = text.split(/[\r\n]+/).map((line) => line.replace(/^[\s#]+/, ''));
     // A line without `=` ends up in front of the next name.
-    return Object.fromEntries(written.map(([name, value]) => [name.trim().split(/\s+/).at(-1), value])) as Environment;
+    const named = ([name, value]: [string, unknown]): unknown[] => [name.trim().split(/\s+/).at(-1), value];
+    return [text, ...lines].map((part) => Object.fromEntries(Object.entries(parseEnv(part)).map(named)) as Environment);
   } catch {
-    return {};
+    return [];
   }
 }
 
 /** By their paths from the top of the checkout. Folders that git does not track at all are not searched. */
 export function untrackedEnvFiles(checkout: string): Promise<string[]> {
   return listEnvFiles(checkout, ['--others', '--directory']);
+}
+
+export function trackedEnvFiles(checkout: string): Promise<string[]> {
+  return listEnvFiles(checkout, ['--', '*.env*', '*.dev.vars*']);
 }
 
 async function listEnvFiles(checkout: string, selection: string[]): Promise<string[]> {
@@ -146,11 +155,10 @@ async function listEnvFiles(checkout: string, selection: string[]): Promise<stri
 
 /** A value that a tracked file such as `.env.example` has too is a sample, and is left out. */
 async function readEnvFiles(checkout: string): Promise<Environment[]> {
-  const read = (path: string): Environment => readVariables(join(checkout, path));
-  const untracked = (await untrackedEnvFiles(checkout)).map(read);
+  const read = (path: string): Environment[] => readVariables(join(checkout, path));
+  const untracked = (await untrackedEnvFiles(checkout)).flatMap(read);
   if (untracked.length === 0) return [];
-  const tracked = await listEnvFiles(checkout, ['--', '*.env*', '*.dev.vars*']);
-  const samples = new Set(tracked.flatMap((path) => Object.values(read(path))));
+  const samples = new Set((await trackedEnvFiles(checkout)).flatMap(read).flatMap((file) => Object.values(file)));
   return untracked.map((file) => Object.fromEntries(Object.entries(file).filter(([, value]) => !samples.has(value))));
 }
 

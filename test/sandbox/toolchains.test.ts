@@ -154,7 +154,9 @@ describe.skipIf(!hasSandbox)('toolchains (need bubblewrap and socat)', { timeout
       const isFile = (path) => statSync(debian + path, { throwIfNoEntry: false })?.isFile();
       const mirror = await startRegistry((path) => (isFile(path) ? readFileSync(debian + path) : undefined));
       const plugin = (name) => {
-        const version = readdirSync(`${plugins}/maven-${name}-plugin`).findLast((each) => /^[\d.]+$/.test(each));
+        const version = readdirSync(`${plugins}/maven-${name}-plugin`)
+          .sort(new Intl.Collator('en', { numeric: true }).compare)
+          .at(-1);
         return `<plugin><artifactId>maven-${name}-plugin</artifactId><version>${version}</version></plugin>`;
       };
       await expectVerdicts({
