@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { claudeConfigFolder, isCredential } from '../sandbox/credentials.ts';
 import { UsageError } from '../support/errors.ts';
 import type { Environment } from '../support/process.ts';
-import { readClaudeRecord, readGlobalSettings } from './claude-code/claude-files.ts';
+import { type GlobalSettings, readClaudeRecord, readGlobalSettings } from './claude-code/claude-files.ts';
 import { type EnvFile, readEnvFile } from './env-file.ts';
 
 export interface Login {
@@ -12,12 +12,16 @@ export interface Login {
   source: string;
   /** Laid over the agent's environment. Variables that must not reach it are undefined. */
   env: Environment;
-  /** Claude settings that produce credentials, from the user's own settings only. */
+  /** Claude settings that produce credentials, from the user's own and managed settings only. */
   helpers: Record<string, string>;
   /** What was set but takes no part, and why. Never a value. */
   ignored: string[];
   /** `ANTHROPIC_MODEL`. */
   model?: string;
+  /** From the same settings: the provider's own name for a model. */
+  modelOverrides: Record<string, string>;
+  /** Managed settings give the base URL, so Claude Code uses no other. */
+  hasManagedUrl: boolean;
   /** The `.env` that was read, which agents must not read. */
   envFile?: string;
 }
@@ -42,6 +46,9 @@ const TOKENS = {
 const OPT_IN = 'AUDIT_ALLOW_API_KEY';
 const VARIABLES = [...CLOUDS, BASE_URL, ...Object.values(TOKENS), 'ANTHROPIC_MODEL', OPT_IN];
 
+/** Says which model a family such as `opus` stands for. */
+const FAMILY_MODEL = /^ANTHROPIC_DEFAULT_\w+_MODEL$/;
+
 const MODE_NAMES: Record<Login['mode'], string> = {
   cloud: 'a cloud provider',
   gateway: 'the server at ANTHROPIC_BASE_URL',
@@ -52,7 +59,7 @@ const MODE_NAMES: Record<Login['mode'], string> = {
 
 export interface LoginVariables {
   file: EnvFile;
-  settings: ReturnType<typeof readGlobalSettings>;
+  settings: GlobalSettings;
   /** Whether keys that are billed by use may pay. */
   allowsKeys: boolean;
   find: (name: string) => { where: string } | undefined;
@@ -62,11 +69,12 @@ export interface LoginVariables {
   hasUrlFor: (url: string, token: string) => boolean;
 }
 
-/** The environment comes first, then `names` from `.env`, then the `env` of the user's own Claude settings. */
+/** Managed settings come first, then the environment, then `names` from `.env`, then the `env` of the user's own Claude settings. */
 export async function readLoginVariables(options: LoginOptions, names: string[]): Promise<LoginVariables> {
   const file = await readEnvFile(options.cwd, [...names, OPT_IN], options.untrustedFolder);
   const settings = readGlobalSettings();
   const layers = [
+    { where: 'managed settings', values: settings.managedEnv },
     { where: 'the environment', values: options.env },
     { where: '.env', values: file.values },
     { where: 'your Claude settings', values: settings.env },
@@ -86,7 +94,7 @@ export async function resolveLogin(options: LoginOptions): Promise<Login> {
   let mode: Login['mode'] = 'stored';
   if (cloud !== undefined) mode = 'cloud';
   else if (value(TOKENS.gateway) && hasUrlFor(BASE_URL, TOKENS.gateway)) mode = 'gateway';
-  else if (value(TOKENS.api_key) && allowsKeys) mode = 'api_key';
+  else if (value(TOKENS.api_key) && (allowsKeys || settings.managedEnv[TOKENS.api_key])) mode = 'api_key';
   else if (value(TOKENS.oauth_token)) mode = 'oauth_token';
   const winner = mode === 'cloud' ? cloud : mode === 'stored' ? undefined : TOKENS[mode];
   const used = [winner, 'ANTHROPIC_MODEL', hasUrlFor(BASE_URL, winner ?? '') ? BASE_URL : undefined];
@@ -102,8 +110,10 @@ export async function resolveLogin(options: LoginOptions): Promise<Login> {
   const { apiKeyHelper, ...cloudHelpers } = settings.helpers;
   if (mode === 'stored' && apiKeyHelper === undefined && !hasStoredLogin()) throw missingLogin(ignored);
 
-  // A session that obeys no settings still needs the user's region, proxy and the like.
-  const routing = Object.entries(settings.env).filter(([name]) => decidesLogin(name) && !options.env[name]);
+  // A session that obeys no settings still needs the user's region, proxy, models and the like.
+  const routing = Object.entries({ ...settings.env, ...settings.managedEnv }).filter(
+    ([name]) => (decidesLogin(name) || FAMILY_MODEL.test(name)) && (name in settings.managedEnv || !options.env[name]),
+  );
   const chosen = VARIABLES.map((name) => [name, used.includes(name) ? value(name) : undefined]);
   return {
     mode,
@@ -112,6 +122,8 @@ export async function resolveLogin(options: LoginOptions): Promise<Login> {
     helpers: mode === 'stored' ? settings.helpers : cloudHelpers,
     ignored,
     model: value('ANTHROPIC_MODEL'),
+    modelOverrides: settings.modelOverrides,
+    hasManagedUrl: BASE_URL in settings.managedEnv,
     envFile: file.path,
   };
 }

@@ -6,6 +6,8 @@ export const NO_TOKENS: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite
 /** What one request to a model used. */
 export interface Usage {
   model: string;
+  /** As the reply names it. It gives the price if `model` is a gateway's own name. */
+  servedBy?: string;
   tokens: Tokens;
   /** The provider did not count them. */
   estimated?: boolean;
@@ -34,8 +36,9 @@ export class Meter {
   /** Sends one `spend` request, also when nothing was used: its reply says whether the session may go on. */
   book(...usages: Usage[]): Promise<SessionReply> {
     const spend = { usd: 0, tokens: NO_TOKENS, guessed: false };
-    for (const { model, tokens, estimated = false, priceFactor = 1, extraUsd = 0 } of usages) {
-      const price = priceOf(model, this.#prices);
+    for (const { model, servedBy = model, tokens, estimated = false, priceFactor = 1, extraUsd = 0 } of usages) {
+      const asked = priceOf(model, this.#prices);
+      const price = asked.guessed ? priceOf(servedBy, this.#prices) : asked;
       const usd = costOf(price, tokens) * priceFactor + extraUsd;
       spend.usd += usd;
       spend.tokens = addTokens(spend.tokens, tokens);

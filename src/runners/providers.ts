@@ -43,6 +43,8 @@ export interface Provider {
   headers: Record<string, string>;
   /** Holds the proxy and the certificates. */
   env: Environment;
+  /** Its own names for models. */
+  modelOverrides?: Login['modelOverrides'];
   /** How often a request is sent again after a failure that may pass. */
   retries: number;
   /** The `.env` that was read, which agents must not read. */
@@ -107,7 +109,7 @@ function claudeProvider(login: Login): Provider | undefined {
   };
   if (Object.values(headers).some((value) => isSubscriptionToken(value, process.env))) return undefined;
   const baseUrl = url?.replace(/\/+$/, '') ?? 'https://api.anthropic.com';
-  const { source, envFile } = login;
+  const { source, envFile, modelOverrides } = login;
   return {
     name: CLAUDE_PROVIDER,
     api: 'anthropic',
@@ -117,6 +119,7 @@ function claudeProvider(login: Login): Provider | undefined {
     headers,
     env,
     retries: retriesOf(env),
+    modelOverrides,
     envFile,
   };
 }

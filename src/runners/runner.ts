@@ -1,6 +1,6 @@
 // What runs sessions. Above this folder, agents are known by these interfaces alone.
 import { messageOf } from '../support/errors.ts';
-import type { SessionEnd, SessionLink, SessionOutcome, SessionSpec } from './session.ts';
+import type { Outage, SessionEnd, SessionLink, SessionOutcome, SessionSpec } from './session.ts';
 import type { Site } from './site.ts';
 
 /** One way to run sessions. Each passes the suite in test/runners/contract.ts. */
@@ -27,6 +27,11 @@ export interface SessionRun {
   outcome: SessionOutcome;
   /** Resolves when the last process that the session started is gone. */
   gone: Promise<unknown>;
+}
+
+/** A session that cannot start until a person has acted. */
+export function blockedSession(outage: Outage): Session {
+  return { run: async () => ({ outcome: emptyOutcome({ kind: 'outage', outage }), gone: Promise.resolve() }) };
 }
 
 /** The outcome of a session that never started. */

@@ -2,7 +2,7 @@ import { CLAUDE_PROVIDER } from '../config/providers.ts';
 import type { Config } from '../config/schema.ts';
 import { UsageError } from '../support/errors.ts';
 import { type Logins, readerProvider } from './providers.ts';
-import { emptyOutcome, type Runner, type Session } from './runner.ts';
+import { blockedSession, type Runner, type Session } from './runner.ts';
 import type { SessionSpec } from './session.ts';
 import type { Site } from './site.ts';
 
@@ -26,8 +26,7 @@ export class Runners implements Runner {
       runner = await this.#pick(spec);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      const outcome = emptyOutcome({ kind: 'outage', outage: { cause: 'login', message: error.message } });
-      return { run: async () => ({ outcome, gone: Promise.resolve() }) };
+      return blockedSession({ cause: 'login', message: error.message });
     }
     return runner.open({ ...spec, prices: { ...this.#settings.prices, ...spec.prices } }, site);
   }

@@ -1,6 +1,12 @@
-import { expect, test } from 'vitest';
+import { execFile } from 'node:child_process';
+import { join } from 'node:path';
+import { promisify } from 'node:util';
+import { describe, expect, test } from 'vitest';
+import { makeAudit } from '../audit/support.ts';
 import { makeDrain } from '../support/drain.ts';
 import { makeProject, useScript } from '../support/fixtures.ts';
+import { hasSandbox } from '../support/needs.ts';
+import { ATARI } from '../support/project.ts';
 
 const KEY = { ANTHROPIC_API_KEY: 'dummy-api-key' };
 const OAUTH = { CLAUDE_CODE_OAUTH_TOKEN: 'dummy-oauth-token' };
@@ -90,4 +96,41 @@ test('an API key is used once it is allowed', async () => {
   expect((await drain('--allow-api-key')).code).toBe(0);
   expect(model.requests[0].headers).toMatchObject({ 'x-api-key': 'dummy-api-key' });
   expect(model.requests[0].headers.authorization).toBeUndefined();
+});
+
+test.for(['api', 'claude-code'])(
+  "an audit on %s uses the model names in the user's Claude settings",
+  async (runner) => {
+    const stages = { defaults: { runner }, stages: { recon: { model: 'opus' }, hunt: { model: 'claude-sonnet-4-6' } } };
+    const { project, audit, sessions } = await makeAudit({ stages });
+    const settings = {
+      env: { ANTHROPIC_DEFAULT_OPUS_MODEL: 'team-opus' },
+      modelOverrides: { 'claude-sonnet-4-6': 'team-sonnet' },
+    };
+    project.write({ [`${project.home}/.claude/settings.json`]: JSON.stringify(settings) });
+    await audit();
+    expect([sessions('recon')[0].model, sessions('hunt')[0].model]).toEqual(['team-opus', 'team-sonnet']);
+  },
+);
+
+describe.skipIf(!hasSandbox || process.platform !== 'linux')('with an /etc of its own (needs bubblewrap)', () => {
+  test('a login in managed settings is found, and its replies are booked', async () => {
+    const { project, model, events } = await makeDrain();
+    const { ANTHROPIC_BASE_URL, ANTHROPIC_AUTH_TOKEN, ...env } = project.env;
+    const managed = join(project.top, 'managed');
+    project.write({
+      [`${managed}/managed-settings.json`]: JSON.stringify({ env: { ANTHROPIC_BASE_URL } }),
+      [`${managed}/managed-settings.d/10-token.json`]: JSON.stringify({ env: { ANTHROPIC_AUTH_TOKEN } }),
+    });
+    const etc = ['passwd', 'group', 'alternatives', 'ld.so.cache'].flatMap((name) => [
+      '--ro-bind-try',
+      `/etc/${name}`,
+      `/etc/${name}`,
+    ]);
+    const mounts = ['--dev-bind', '/', '/', '--tmpfs', '/etc', ...etc, '--ro-bind', managed, '/etc/claude-code'];
+    const args = [...mounts, process.execPath, ATARI, 'start', '--until-empty'];
+    await promisify(execFile)('bwrap', args, { cwd: project.root, env });
+    expect(model.requests[0].headers.authorization).toBe(`Bearer ${ANTHROPIC_AUTH_TOKEN}`);
+    expect(events('session.end')[0].cost_usd).toBeCloseTo(3 * 0.006, 8);
+  });
 });

@@ -28,8 +28,9 @@ export interface ChosenModel {
 
 export async function chooseModel(provider: Provider, spec: SessionSpec): Promise<ChosenModel> {
   const { api, load } = APIS[provider.api];
-  const id = idOf(provider, spec.model);
-  const found = listedModel(id);
+  const named = idOf(provider, spec.model);
+  const id = provider.modelOverrides?.[named] ?? named;
+  const found = listedModel(id) ?? listedModel(named);
   // What the table says about calling a model holds only for the API that it lists.
   const listed = found?.api === api && found.provider !== 'openrouter' ? found : undefined;
   const model: Model<Api> = {
@@ -42,7 +43,7 @@ export async function chooseModel(provider: Provider, spec: SessionSpec): Promis
     cost: FREE,
     reasoning: listed?.reasoning ?? spec.effort !== undefined,
     thinkingLevelMap: listed?.thinkingLevelMap,
-    contextWindow: priceOf(id, spec.prices).context ?? 0,
+    contextWindow: priceOf(id, spec.prices).context ?? found?.contextWindow ?? 0,
     maxTokens: Math.min(found?.maxTokens ?? UNLISTED_OUTPUT_TOKENS, MOST_OUTPUT_TOKENS),
     compat: compatOf(provider, listed),
   };

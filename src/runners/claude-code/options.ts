@@ -167,6 +167,7 @@ function readerOptions(profile: ReaderProfile, { site, login }: Launch, scope: S
     strictMcpConfig: true,
     settings: {
       ...login.helpers,
+      modelOverrides: login.modelOverrides,
       permissions: {
         allow: ['mcp__atari', ...profile.tools.filter((tool) => tool === 'Bash')],
         deny: login.envFile === undefined ? [] : [`Read(/${login.envFile})`],

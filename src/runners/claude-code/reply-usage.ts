@@ -23,7 +23,7 @@ const Counts = z
 /** An event of the Messages API's stream, or a whole message. A gateway may leave out any part. */
 interface ReplyPart {
   type?: string;
-  message?: { usage?: unknown };
+  message?: { model?: unknown; usage?: unknown };
   usage?: unknown;
   content?: unknown;
   delta?: object;
@@ -34,6 +34,7 @@ export class ReplyUsage {
   readonly #model: string;
   readonly #requestCharacters: number;
   readonly #tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, cacheWriteHour: 0 };
+  #servedBy: string | undefined;
   #searches = 0;
   #fast = false;
   #characters = 0;
@@ -50,6 +51,7 @@ export class ReplyUsage {
         if (key !== 'type' && key !== 'signature') this.#characters += String(value).length;
       return;
     }
+    if (typeof message?.model === 'string') this.#servedBy = message.model;
     if (content !== undefined) this.#characters += JSON.stringify(content).length;
     const counts = Counts.parse(message?.usage ?? usage);
     if (counts === undefined) return;
@@ -72,6 +74,7 @@ export class ReplyUsage {
     const output = this.#outputCounted ? counted.output : Math.max(counted.output, estimateTokens(this.#characters));
     return {
       model: this.#model,
+      servedBy: this.#servedBy,
       tokens: { ...counted, input, output },
       estimated: this.#fast || !inputCounted || output !== counted.output,
       priceFactor: this.#fast ? FAST_MODE_FACTOR : 1,

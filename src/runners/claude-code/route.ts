@@ -22,6 +22,7 @@ export function canRelay({ login, user }: { login: Login; user?: UserSettings })
     Object.entries(env).some(([name, value]) => value && pattern.test(name));
   return (
     login.mode !== 'cloud' &&
+    !login.hasManagedUrl &&
     /^https?:$/.test(URL.parse(baseUrlOf(login))?.protocol ?? '') &&
     !isSet(OWN_CONNECTION, { ...process.env, ...login.env }) &&
     !isSet(TRUST, login.env) &&

@@ -1,6 +1,6 @@
 import { readSecrets, type Secrets } from '../../sandbox/secrets.ts';
 import type { Login } from '../login.ts';
-import { emptyOutcome, type Runner, type Session, type SessionRun } from '../runner.ts';
+import { blockedSession, emptyOutcome, type Runner, type Session, type SessionRun } from '../runner.ts';
 import type { SessionLink, SessionOutcome, SessionSpec, Tokens } from '../session.ts';
 import type { Site } from '../site.ts';
 import { Agent } from './agent.ts';
@@ -29,10 +29,8 @@ export class ClaudeCodeRunner implements Runner {
       planLaunch(spec, site, this.#login),
       readSecrets(site.project?.checkout, this.#login.env),
     ]);
-    if (launch.user?.problem !== undefined) {
-      const outcome = emptyOutcome({ kind: 'outage', outage: { cause: 'environment', message: launch.user.problem } });
-      return { run: async () => ({ outcome, gone: Promise.resolve() }) };
-    }
+    if (launch.user?.problem !== undefined)
+      return blockedSession({ cause: 'environment', message: launch.user.problem });
     const relay = canRelay(launch) ? await (this.#relay ??= Relay.start(baseUrlOf(this.#login))) : undefined;
     const newAgent = (): Agent => new Agent(launch, relay);
     return {
