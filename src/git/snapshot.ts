@@ -44,15 +44,19 @@ export interface Manifest {
   leftOut: LeftOut[];
 }
 
-/**
- * Copies the text files among `paths` from `source`, a real path, into a new folder. Links are never followed.
- * `onFile` sees each file that was copied, with its own bytes.
- */
+interface CopyHooks {
+  /** Gives the text to copy, with its secrets taken out. */
+  mask?: (path: string, text: Buffer) => Buffer;
+  /** Sees each file that was copied, with its own bytes. */
+  onFile?: (path: string, content: Buffer) => void;
+}
+
+/** Copies the text files among `paths` from `source`, a real path, into a new folder. Links are never followed. */
 export function takeSnapshot(
   source: string,
   paths: string[],
   folder: string,
-  onFile?: (path: string, content: Buffer) => void,
+  { mask = (_, text) => text, onFile }: CopyHooks = {},
 ): Manifest {
   const { candidates, leftOut } = survey(source, paths);
   const files: SnapshotFile[] = [];
@@ -65,7 +69,7 @@ export function takeSnapshot(
       leftOut.push({ path, reason: content ? 'binary' : 'unreadable' });
       continue;
     }
-    const text = readable(content);
+    const text = mask(path, readable(content));
     const copy = join(folder, path);
     if (made.size < made.add(dirname(copy)).size) mkdirSync(dirname(copy), { recursive: true });
     // Decoding also mends invalid UTF-8, at which ripgrep would stop reading an ignore file.

@@ -1,7 +1,7 @@
 // All that a project's code is given in one workspace: the same for an agent's shell, set-up, gates and hooks.
-import { existsSync, readFileSync } from 'node:fs';
+import { chmodSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, dirname, join } from 'node:path';
+import { basename, delimiter, dirname, join } from 'node:path';
 import { readPackageFile } from '../support/package-files.ts';
 import { type Confinement, projectConfinement, type SandboxSettings } from './policy.ts';
 import { bringRegistries, downloadHosts, registryVariables, writeIfChanged } from './registries.ts';
@@ -36,17 +36,23 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
   const givenVariables = sandbox.allow_env;
   const open = { checkout: repo, givenVariables, shellEnv: registryVariables(givenVariables) };
   if (!sandbox.enabled) return { ...open, confinement: undefined };
+  const isLinux = process.platform === 'linux';
   const registries = bringRegistries(repo, dirname(tree), givenVariables);
   const domains = [
     ...new Set([...sandbox.allow_domains, ...registries.hosts, ...downloadHosts(repo, sandbox.allow_domains)]),
   ];
-  const base = projectConfinement({ ...sandbox, allow_domains: domains }, repo, [tree, cache]);
+  const dotnet = dotnetFolders();
+  const base = projectConfinement({ ...sandbox, allow_domains: domains }, repo, [
+    tree,
+    cache,
+    ...(isLinux ? [] : dotnet),
+  ]);
   const helpers = writeHelpers(repo, dirname(tree));
   return {
     ...open,
     confinement: {
       ...base,
-      hidden: [...base.hidden, ...registries.hidden],
+      hidden: [...base.hidden, ...registries.hidden, ...(isLinux ? dotnet : [])],
       visible: [...base.visible, ...registries.visible, ...helpers],
     },
     shellEnv: {
@@ -54,9 +60,19 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
       ...cacheVariables(cache, basename(dirname(tree))),
       ...registries.variables,
       ATARI_SETTINGS: dirname(tree),
-      ATARI_PORTS: process.platform === 'linux' ? base.ports.join(' ') : '',
+      ATARI_PORTS: isLinux ? base.ports.join(' ') : '',
     },
   };
+}
+
+/** .NET keeps its locks in /tmp, whatever TMPDIR says. On Linux, a hidden folder is an empty one of the sandbox's own. */
+function dotnetFolders(): string[] {
+  if (!process.env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'dotnet')))) return [];
+  const [shared, own] = ['/tmp/.dotnet', `/tmp/.dotnet-uid${process.getuid?.()}`];
+  // With the modes that .NET gives them.
+  if (mkdirSync(shared, { recursive: true }) !== undefined) chmodSync(shared, 0o777);
+  mkdirSync(own, { recursive: true, mode: 0o700 });
+  return [shared, own];
 }
 
 /** Puts the scripts that this project and this system need where the preamble looks for them, and gives their paths. */

@@ -121,19 +121,18 @@ export function isEnvFile(path: string): boolean {
   return ENV_FILE.test(basename(path));
 }
 
-/**
- * The variables of an env file, and then of each of its lines, since a value that is commented out or set again later
- * is a secret still. None if it is not a readable file of a sensible size.
- */
-export function readVariables(path: string): Environment[] {
+/** The variables of an env file, and then of each line: a value that is commented out or set again is a secret still. */
+export function parseVariables(text: string): Environment[] {
+  const lines = text.split(/[\r\n]+/).map((line) => line.replace(/^[\s#]+/, ''));
+  // A line without `=` ends up in front of the next name.
+  const named = ([name, value]: [string, unknown]): unknown[] => [name.trim().split(/\s+/).at(-1), value];
+  return [text, ...lines].map((part) => Object.fromEntries(Object.entries(parseEnv(part)).map(named)) as Environment);
+}
+
+function readVariables(path: string): Environment[] {
   try {
     const stats = statSync(path);
-    if (!stats.isFile() || stats.size > LARGEST_ENV_FILE) return [];
-    const text = new TextDecoder().decode(readFileSync(path));
-    const lines = text.split(/[\r\n]+/).map((line) => line.replace(/^[\s#]+/, ''));
-    // A line without `=` ends up in front of the next name.
-    const named = ([name, value]: [string, unknown]): unknown[] => [name.trim().split(/\s+/).at(-1), value];
-    return [text, ...lines].map((part) => Object.fromEntries(Object.entries(parseEnv(part)).map(named)) as Environment);
+    return stats.isFile() && stats.size <= LARGEST_ENV_FILE ? parseVariables(readFileSync(path, 'utf8')) : [];
   } catch {
     return [];
   }

@@ -1,5 +1,4 @@
-import { join } from 'node:path';
-import { isEnvFile, readVariables, Secrets, trackedEnvFiles } from './secrets.ts';
+import { isEnvFile, parseVariables, Secrets, trackedEnvFiles } from './secrets.ts';
 
 /**
  * Gives what a file of `folder` is to hold in an audit's snapshot. Our own secrets are masked everywhere. Those of an
@@ -11,9 +10,9 @@ export async function snapshotMask(folder: string): Promise<(path: string, conte
   own.forget(own.words());
   const tracked = new Set(await trackedEnvFiles(folder));
   return (path, content) => {
-    const isLive = isEnvFile(path) && !tracked.has(path);
-    const secrets = isLive ? new Secrets(process.env, ...readVariables(join(folder, path))) : own;
     const text = content.toString();
+    const isLive = isEnvFile(path) && !tracked.has(path);
+    const secrets = isLive ? new Secrets(process.env, ...parseVariables(text)) : own;
     const masked = secrets.mask(text);
     return masked === text ? content : Buffer.from(masked);
   };

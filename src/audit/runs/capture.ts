@@ -10,6 +10,7 @@ import {
 } from '../../git/snapshot-changes.ts';
 import { listFiles, sparseFiles } from '../../git/snapshot-listing.ts';
 import { takeSnapshot } from '../../git/snapshot.ts';
+import { snapshotMask } from '../../sandbox/snapshot-mask.ts';
 import { UsageError } from '../../support/errors.ts';
 import { countOf } from '../../support/text.ts';
 import { type ChangeFacts, describeChange } from '../scope/change.ts';
@@ -43,11 +44,12 @@ export async function capture(
   let dirty = false;
   const modeOf = base && (await modeReader(repo, headTree));
   const edited: ChangeFacts['edited'] = [];
-  const { files, leftOut: skipped } = takeSnapshot(repo, paths, folder, (path, content) => {
+  const onFile = (path: string, content: Buffer): void => {
     dirty ||= inGit && !isInTree(headTree, path, content);
     const mode = modeOf?.(path);
     if (mode && !(mode === baseTree.get(path)?.mode && isInTree(baseTree, path, content))) edited.push({ path, mode });
-  });
+  };
+  const { files, leftOut: skipped } = takeSnapshot(repo, paths, folder, { mask: await snapshotMask(repo), onFile });
   const leftOut = [...skipped, ...absent.map((path) => ({ path, reason: 'unreadable' as const }))];
   const filePaths = files.map(({ path }) => path);
   const context: RunInputs['context'] = base

@@ -1,6 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { isIntact, takeSnapshot } from '../../git/snapshot.ts';
+import { snapshotMask } from '../../sandbox/snapshot-mask.ts';
 import { UsageError } from '../../support/errors.ts';
 import { packageVersion } from '../../support/package-files.ts';
 import { digest } from '../fingerprint.ts';
@@ -134,7 +135,8 @@ async function restoreSnapshot({ run, inputs }: Audit, folder: string): Promise<
   const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
   await remove();
   const paths = inputs.files.map(({ path }) => path);
-  if (digest(takeSnapshot(run.repo, paths, folder).files) === digest(inputs.files)) return folder;
+  const { files } = takeSnapshot(run.repo, paths, folder, { mask: await snapshotMask(run.repo) });
+  if (digest(files) === digest(inputs.files)) return folder;
   await remove();
   throw new UsageError(
     `The snapshot of the run ${run.id} is gone, and ${run.repo} has changed since. ` +
