@@ -86,7 +86,15 @@ export default async function (): Promise<Measure[]> {
 /** `done` gives the time at which the hunts could begin. */
 function ours({ project, model }: Bench) {
   project.write({ '../stages.yaml': 'loops: { gapfill_iterations: 0 }' });
-  const { child, done } = project.start(['audit', 'run', '--config', '../stages.yaml']);
+  const { child, done } = project.start([
+    'audit',
+    'run',
+    '--no-sweep',
+    '--max-cost-usd',
+    '0',
+    '--config',
+    '../stages.yaml',
+  ]);
   const startedAt = done.then(({ code, stderr }) => {
     if (code !== 0) throw new Error(stderr);
     return model.requests.findLast((request) => roleOf(request) === 'recon')!.answeredAt!;

@@ -29,6 +29,8 @@ const TRANSLATION = /\.(pot?|xlf|xliff|arb|strings|stringsdict)$/;
 /** A folder of translations, then a language, as in `locales/de.json` or `lang/pt_BR/auth.yml`. */
 const IN_LANGUAGE =
   /(^|\/)(locales?|i18n|l10n|lang|translations)\/(.*[/._-])?[a-z]{2}([_-][A-Za-z]{2,4})?(\/.*)?\.(json|ya?ml|ini|properties)$/;
+const PHP_IN_LANGUAGE = /(^|\/)(locales?|lang)\/.+\.php$/;
+const PHP_TEXT_OR_COMMENT = /'(?:[^'\\]|\\.)*'|"(?:[^"\\$]|\\.)*"|\/\*.{0,2000}?\*\/|\/\/[^\n\r?]*/gs;
 const ACTIVE_SVG = /<(\w+:)?(script|foreignObject)|javascript:|\son\w+\s*=|<!ENTITY|\{[{%]|<[%?](?!xml)/i;
 
 /** What the name alone says. */
@@ -62,6 +64,7 @@ function kindByFolder(path: string, source: Source): FileKind | undefined {
 
 function kindByText(path: string, lines: string[]): FileKind | undefined {
   if (path.endsWith('.svg')) return lines.some((line) => ACTIVE_SVG.test(line)) ? undefined : 'data';
+  if (PHP_IN_LANGUAGE.test(path) && isPhpTable(lines.join('\n'))) return 'data';
   const comments = lines
     .slice(0, 20)
     .map((line) => line.slice(0, 300))
@@ -70,4 +73,9 @@ function kindByText(path: string, lines: string[]): FileKind | undefined {
   // A library that was copied in keeps the banner of its release.
   const banner = BROWSER_CODE.test(path) && ASSET_FOLDER.test(path) ? comments.join('\n') : '';
   return /\/\*!|@license/.test(banner) && /\bv?\d+\.\d+\.\d+/.test(banner) ? 'vendored' : undefined;
+}
+
+/** A file that only returns an array of texts. */
+function isPhpTable(text: string): boolean {
+  return /^<\?php\s+return\s*\[[\s\d[\],=>]*;\s*$/.test(text.replace(PHP_TEXT_OR_COMMENT, ''));
 }

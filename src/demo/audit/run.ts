@@ -10,15 +10,16 @@ export function runAuditDemo(): Promise<number> {
     const report = async (): Promise<AuditReport> =>
       JSON.parse((await project.atari(['audit', 'report', '--format', 'json'])).stdout) as AuditReport;
     const steps: [intro: string, command: string, outro?: () => Promise<string>][] = [
-      ['1. Audit a small file server.', 'audit run --run-id first', async () => describeFindings(await report())],
-      ['2. File the finding. The bead is neutral; the details stay on this machine.', 'audit file'],
+      ['1. See what an audit of a small file server would read, and what it may cost.', 'audit run --dry-run'],
+      ['2. Audit it.', 'audit run --run-id first', async () => describeFindings(await report())],
+      ['3. File the finding. The bead is neutral; the details stay on this machine.', 'audit file'],
       [
-        '3. Fix it. The first fix passes its test and leaves the flaw, so the recheck sends it back.',
+        '4. Fix it. The first fix passes its test and leaves the flaw, so the recheck sends it back.',
         'start --until-empty --no-tui',
         async () => `$ git show\n${await project.git(['show', '--format=%s%n', 'HEAD', '--', 'src'])}`,
       ],
       [
-        '4. Audit again, paying only for what changed.',
+        '5. Audit again, paying only for what changed.',
         'audit run --run-id second --incremental',
         async () => describeFindings(await report()),
       ],

@@ -12,7 +12,6 @@ interface Question {
   task?: HuntTask;
   finding?: Shown;
   findings?: Shown[];
-  unread_files?: string[];
 }
 
 const FINDINGS: Record<string, RawClaim[]> = {
@@ -21,7 +20,7 @@ const FINDINGS: Record<string, RawClaim[]> = {
     finding(SERVER, 7, 'CWE-22', '/download passes its parameter on unchecked', '`name` goes straight to files.js.'),
   ],
   xss: [finding('src/page.js', 2, 'CWE-79', 'The page number is not escaped', '`number` is joined into HTML.')],
-  command_injection: [
+  sweep: [
     finding('src/archive.js', 4, 'CWE-78', 'A folder name reaches a shell', '`folder` is joined into a command.'),
   ],
 };
@@ -48,7 +47,7 @@ const ANSWERS: { [R in Reviewer]: (question: Question, fixed: boolean) => StageA
     tasks: [task('path_traversal', [SERVER, FILES_PATH]), task('xss', ['src/page.js'])],
   }),
   hunt: ({ task: hunted }, fixed) => ({
-    findings: fixed ? [] : (FINDINGS[hunted?.attack_class ?? ''] ?? []),
+    findings: fixed ? [] : (FINDINGS[hunted?.attack_class ?? 'sweep'] ?? []),
     gaps: [],
   }),
   validate: ({ finding: claim }, fixed) => {
@@ -57,9 +56,7 @@ const ANSWERS: { [R in Reviewer]: (question: Question, fixed: boolean) => StageA
       ? { verdict: 'rejected', rationale: `${FILES_PATH}:8 now refuses any path outside the public folder.` }
       : { verdict: 'confirmed', rationale: 'Nothing checks the value before it is used.' };
   },
-  gapfill: ({ unread_files: unread = [] }) => ({
-    tasks: unread.some((name) => name.includes('archive')) ? [task('command_injection', ['src/archive.js'])] : [],
-  }),
+  gapfill: () => ({ tasks: [] }),
   dedupe: ({ findings = [] }) => ({
     groups: [
       { finding_ids: findings.map(({ finding_id: id }) => id), root_cause: `${FILES_PATH}:7 trusts its argument.` },

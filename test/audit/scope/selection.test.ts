@@ -64,6 +64,8 @@ test('what the maintainers did not write is left out, and what only resembles it
     'locale/de/django.po': ['data'],
     'locales/pt-BR.json': ['data'],
     'locales/index.js': ['in'],
+    'lang/de/auth.php': ['data', "<?php\n/** Texts */\nreturn [\n  // Login\n  'a' => 'It\\'s $1',\n];\n"],
+    'lang/de/run.php': ['in', "<?php\nreturn ['a' => run('b')];\n"],
     'logo.svg': ['data', '<?xml version="1.0"?><svg/>'],
     'active.svg': ['in', '<svg onload="run()"/>'],
     'test/a.test.js': ['in'],
