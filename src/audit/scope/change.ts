@@ -1,8 +1,8 @@
 // What a change consists of, also where it leaves no text in the snapshot. Only the user's globs take a part of it out
 // of scope, as the change itself could make any file look vendored or generated.
-import { readFileSync, readlinkSync } from 'node:fs';
+import { existsSync, readFileSync, readlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { isInTree, isLfsPointer, patchOf, removalOf, type Tree } from '../../git/snapshot-changes.ts';
+import { isInTree, isLfsPointer, patchOf, removalOf, SUBMODULE_MODE, type Tree } from '../../git/snapshot-changes.ts';
 import type { LeftOut } from '../../git/snapshot.ts';
 import { inBatches } from '../pipeline/plan.ts';
 import type { RunInputs } from '../runs/run.ts';
@@ -58,7 +58,8 @@ async function hasChanged({ path, reason }: LeftOut, { repo, base, head }: Chang
   const hasContent = reason === 'binary' || reason === 'too_large';
   if (before === undefined || (before.id !== now?.id && !hasContent)) return true;
   if (reason === 'link') return !isInTree(base, path, Buffer.from(linkTarget(repo, path) ?? ''));
-  if (!hasContent) return false;
+  // Nothing shows that a file which is there, but cannot be opened, is still the same.
+  if (!hasContent) return before.mode !== SUBMODULE_MODE && existsSync(join(repo, path));
   if (await isLfsPointer(base, path)) return before.id !== now?.id;
   try {
     return !isInTree(base, path, readFileSync(join(repo, path)));
