@@ -6,7 +6,7 @@ import { buildOptions } from '../../src/runners/claude-code/options.ts';
 import { planLaunch } from '../../src/runners/claude-code/runner.ts';
 import { loadConfig } from '../../src/config/load.ts';
 import { coderSession } from '../../src/drain/agent/coder-session.ts';
-import { projectConfinement } from '../../src/sandbox/policy.ts';
+import { projectAccess } from '../../src/sandbox/access.ts';
 import { openScope } from '../../src/sandbox/scope.ts';
 
 const [clone = '', count] = process.argv.slice(2);
@@ -16,15 +16,15 @@ const site = {
   cwd: clone,
   project: {
     configRoot: root,
-    confinement: projectConfinement(config.sandbox, root, [clone]),
-    shellEnv: {},
+    ...projectAccess({ sandbox: config.sandbox, repo: root, tree: clone, cache: clone }),
     commandTimeoutMs: config.verify.timeout,
   },
 };
 const launch = await planLaunch({ ...coderSession(config), prompt: '' }, site, login);
 for (let index = 0; index < Number(count); index++) {
   const scope = openScope();
-  const options = { ...buildOptions(launch, scope), ...callbackOptions(launch, scope, () => ({}) as never) };
+  const session = { mayContinue: async () => true };
+  const options = { ...buildOptions(launch, scope), ...callbackOptions(launch, scope, () => session as never) };
   console.log(performance.timeOrigin + performance.now());
   for await (const message of query({ prompt: 'Say hello.', options })) if (message.type === 'result') break;
   await scope.close();

@@ -1,5 +1,4 @@
 import { realpathSync } from 'node:fs';
-import type { Login } from '../runners/login.ts';
 import { emptyOutcome, type Session } from '../runners/runner.ts';
 import { type RunnerSettings, Runners } from '../runners/runners.ts';
 import type { Outage, SessionLink } from '../runners/session.ts';
@@ -25,8 +24,8 @@ export class LocalExecutor implements Executor {
   readonly #line = new LaunchLimiter();
   readonly #closing = new AbortController();
 
-  constructor(settings: RunnerSettings | Login) {
-    this.#runners = new Runners('prices' in settings ? settings : { login: async () => settings, prices: {} });
+  constructor(settings: RunnerSettings) {
+    this.#runners = new Runners(settings);
   }
 
   async runSession({ place, session }: SessionJob, link: SessionLink): Promise<SessionJobOutcome> {

@@ -5,8 +5,6 @@ import { isWithin, landingPath } from '../../support/paths.ts';
 import { textField } from '../tool-calls.ts';
 import type { Launch } from './options.ts';
 
-export { summarizeInput } from '../tool-calls.ts';
-
 export const EDIT_TOOLS = ['Edit', 'Write', 'MultiEdit', 'NotebookEdit'];
 export const READ_TOOLS = ['Read', 'Grep', 'Glob'];
 const HARMLESS_TOOLS = ['Read', 'Grep', 'Glob', 'Skill', 'Agent', 'Task', 'ToolSearch', 'TodoWrite', 'LSP'];

@@ -8,6 +8,7 @@ import type { AddressInfo } from 'node:net';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { createSecureContext, getCACertificates } from 'node:tls';
+import { gunzipSync, zstdDecompressSync } from 'node:zlib';
 import { createParser } from 'eventsource-parser';
 import type { Secrets } from '../../sandbox/secrets.ts';
 import { messageOf } from '../../support/errors.ts';
@@ -73,9 +74,15 @@ export class Relay {
     if (route === undefined) return sendError(response, 400, 'invalid_request_error', 'The session is over.');
     const gone = new AbortController();
     response.once('close', () => response.writableFinished || gone.abort());
-    const body = masked(await buffer(request), route.secrets());
+    const body = masked(await plainBody(request), route.secrets());
     const forward = async (): Promise<IncomingMessage> => {
-      const { host: _host, connection: _connection, 'transfer-encoding': _chunks, ...given } = request.headers;
+      const {
+        host: _host,
+        connection: _connection,
+        'transfer-encoding': _chunks,
+        'content-encoding': _packing,
+        ...given
+      } = request.headers;
       const headers = { ...given, 'accept-encoding': 'identity', 'content-length': body.length };
       const options = { method: request.method, headers, agent: this.#agent, signal: gone.signal };
       const client = this.#agent instanceof https.Agent ? https : http;
@@ -98,6 +105,13 @@ export class Relay {
     end({ retryAt: retryTime(reply.headers['retry-after']) });
     return pipeline(reply, response);
   }
+}
+
+/** Claude Code may compress what it sends to Anthropic's own API. */
+async function plainBody(request: IncomingMessage): Promise<Buffer> {
+  const body = await buffer(request);
+  const encoding = request.headers['content-encoding'];
+  return encoding === 'gzip' ? gunzipSync(body) : encoding === 'zstd' ? zstdDecompressSync(body) : body;
 }
 
 /** The model's own turns stay as they are, since its thinking is signed. */

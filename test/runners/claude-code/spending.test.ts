@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { bash } from '../../support/agents.ts';
+import { bash, diligent } from '../../support/agents.ts';
 import { makeDrain } from '../../support/drain.ts';
 
 /** A scripted reply costs $0.40. */
@@ -22,6 +22,11 @@ test.for([
     script: (request) => (request.tools.length > 0 ? bash('true') : { text: '{"ok": true}' }),
   },
   { source: 'a subagent', script: (request) => (isSubagent(request) ? bash('true') : { calls: [subagent] }) },
+  {
+    source: 'subagents side by side',
+    script: (request) =>
+      isSubagent(request) ? { ...bash('true'), delayMs: 300 } : { calls: [subagent, subagent, subagent, subagent] },
+  },
   {
     source: 'compaction',
     script: (request) =>
@@ -47,6 +52,17 @@ test('replies that are cut off and retried are booked too', async () => {
   });
   expect((await drain()).code).toBe(3);
   expect(model.requests).toHaveLength(2);
+});
+
+test('a gateway that counts no tokens is not free, and the sum is marked as a guess', async () => {
+  const { drain, events, status } = await makeDrain({
+    script: (request) => ({ ...diligent(request), usage: { input: 0, output: 0 } }),
+  });
+  const { code, stderr } = await drain();
+  expect(code).toBe(0);
+  expect(stderr).toMatch(/spent.*guess/);
+  expect(events('session.end')[0].cost_usd).toBeGreaterThan(0.1);
+  expect(await status()).toMatchObject({ cost_guessed: true });
 });
 
 test("an account's spending limit holds the drain until its date, and is no bead's failure", async () => {
