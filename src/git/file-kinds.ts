@@ -1,7 +1,16 @@
 // Tells by its name what an untracked file is likely to be.
 
 /** Folders that a package manager fills, and in which nobody writes by hand. */
-export const DEPENDENCY_FOLDERS = ['node_modules', '.venv', 'venv', '.tox', '.nox', 'site-packages', '__pypackages__'];
+export const DEPENDENCY_FOLDERS = [
+  'node_modules',
+  '.venv',
+  'venv',
+  '.tox',
+  '.nox',
+  'site-packages',
+  '__pypackages__',
+  '.bundle',
+];
 
 const CACHE_FOLDER =
   /(^|\/)(__pycache__|\.[\w-]*cache|\.(hypothesis|nyc_output|gradle|turbo|vite(-temp)?|vitest|next|nuxt|svelte-kit|yarn)|[^/]*\.(egg-info|dSYM)|CMakeFiles)\//;

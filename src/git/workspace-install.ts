@@ -1,11 +1,11 @@
 // Keeps a workspace's installed dependencies between trees, for as long as a new install could not differ from them.
 import { createHash } from 'node:crypto';
 import { existsSync, lstatSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { basename, join, posix } from 'node:path';
+import { join, posix } from 'node:path';
 import * as z from 'zod';
 import { runProcess } from '../support/process.ts';
 import { removeAll } from '../support/remove.ts';
-import { DEPENDENCY_FOLDERS } from './file-kinds.ts';
+import { DEPENDENCY_FOLDERS, isDependency } from './file-kinds.ts';
 import { git, splitNul } from './git.ts';
 import { statInside } from './workspace-files.ts';
 import type { WorkspaceShell } from './workspace-shell.ts';
@@ -109,7 +109,9 @@ export class KeptInstall {
       git ls-files -s | sed -n 's/^160000 [^ ]* 0.//p' | while IFS= read -r path; do
         [ ! -e "$path/.git" ] || git -C "$path" ls-files -o --directory; done`);
     if (undone !== '') return;
-    const made = [...new Set(await listUntracked(this.#shell, '')).difference(new Set(brought))];
+    // The checkout keeps Cargo's builds of dependencies by itself.
+    const untracked = await listUntracked(this.#shell, inputs.tracked.has('Cargo.toml') ? '-x /target/' : '');
+    const made = [...new Set(untracked).difference(new Set(brought))];
     const paths = await this.#find(made, []);
     if (paths === undefined) return;
     writeFileSync(this.#listFile, paths.join('\0'));
@@ -151,7 +153,7 @@ export async function readTrackedFiles(repo: string, commit: string): Promise<Tr
 export async function listUntracked(shell: WorkspaceShell, options: string, before = 'true'): Promise<string[]> {
   const [files = [], folders = []] = await shell.lists(`${before} && git ls-files -oz ${options} ${FOLDERS} &&
     printf '/\\0' && git ls-files -oiz --directory ${FOLDERS}`);
-  return [...files, ...folders.filter((path) => DEPENDENCY_FOLDERS.includes(basename(path)))];
+  return [...files, ...folders.filter(isDependency)];
 }
 
 /** A generator that read one file of a folder may also read the next that is added there. */

@@ -1,7 +1,8 @@
 // Makes git in a workspace treat files as it does in the user's checkout.
-import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { readInfoFile } from './file-rules.ts';
 import { FILTERS_ALLOWED, type Filters, filtersIn, readGitConfig, untrackedAttributes } from './filters.ts';
 
 /** What the user's repository says about files, outside its commits. */
@@ -43,10 +44,6 @@ export async function readRepositorySettings(repo: string, gitFolder: string): P
     ['remote.origin.fetch', '+refs/heads/*:refs/remotes/origin/*'],
     ...(partial ? [['remote.origin.promisor', 'true']] : []),
   ];
-  const info = (name: string): string => {
-    const path = join(gitFolder, 'info', name);
-    return existsSync(path) ? readFileSync(path, 'utf8') : '';
-  };
   return {
     gitFolder,
     filters,
@@ -54,8 +51,8 @@ export async function readRepositorySettings(repo: string, gitFolder: string): P
     partial,
     lfsFolder: join(config.get('lfs.storage')?.startsWith('/') ? '' : gitFolder, config.get('lfs.storage') ?? 'lfs'),
     config: configText(entries),
-    attributes: info('attributes'),
-    excludes: info('exclude'),
+    attributes: readInfoFile(gitFolder, 'attributes'),
+    excludes: readInfoFile(gitFolder, 'exclude'),
   };
 }
 

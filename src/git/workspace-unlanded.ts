@@ -1,5 +1,5 @@
 // Finds the files that an agent made or changed and that will not land, and judges which of them its work needs.
-import { readdirSync } from 'node:fs';
+import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { join, posix } from 'node:path';
 import { isBuildOutput, isDependency, isLitter, isSource } from './file-kinds.ts';
 import { statInside, textInside } from './workspace-files.ts';
@@ -48,8 +48,7 @@ export async function surveyWorkspace(
   const { tree } = shell;
   const [side = '', ...entries] = await shell.list(`${script('side-work')}\n${SURVEY}`, { env });
   const isDiscarded = (path: string): boolean => DISCARDED_FOLDERS.includes(path.split('/')[0] ?? '');
-  const changedIn = (path: string): string[] => {
-    const stats = statInside(tree, path);
+  const changedIn = (path: string, stats: Stats | undefined): string[] => {
     if (stats === undefined) return [];
     const isNew = stats.ctimeMs > admission.time || admission.restored.includes(path);
     if (!stats.isDirectory()) {
@@ -57,17 +56,21 @@ export async function surveyWorkspace(
       const isPlaceholder = admission.placeholders.includes(path) && stats.size === 0;
       return (copied ? hash(path) !== copied : isNew && !isPlaceholder) ? [path] : [];
     }
-    const holdsCopy = admission.brought.keys().some((file) => file.startsWith(`${path}/`));
-    const isOpaque = isLitter(`${path}/`) || path === 'target' || (isDependency(path) && !deep);
-    if ((stats.mode & 0o500) !== 0o500) return [];
-    if (isOpaque && !holdsCopy) return isNew ? [`${path}/`] : [];
-    const inside = readdirSync(join(tree, path)).flatMap((name) => changedIn(`${path}/${name}`));
+    const folder = `${path}/`;
+    const isOpaque = isLitter(folder) || path === 'target' || (!deep && (isDependency(path) || isBuildOutput(folder)));
+    const isReadable = (stats.mode & 0o500) === 0o500;
+    if (!isReadable || (isOpaque && !admission.brought.keys().some((file) => file.startsWith(folder))))
+      return isNew ? [folder] : [];
+    const inside = readdirSync(join(tree, path)).flatMap((name) =>
+      changedIn(folder + name, lstatSync(join(tree, path, name), { throwIfNoEntry: false })),
+    );
     return isDependency(path) && inside.length > MOST_PATCHED ? [`${path}/`] : inside;
   };
   // Git names a folder that holds only ignored files, as well as those files.
-  const paths = entries.flatMap((entry) =>
-    isDiscarded(entry) && !entry.endsWith('/') ? [entry] : changedIn(entry.replace(/\/$/, '')),
-  );
+  const paths = entries.flatMap((entry) => {
+    const path = entry.replace(/\/$/, '');
+    return isDiscarded(entry) && entry === path ? [path] : changedIn(path, statInside(tree, path));
+  });
   const obstacle = (path: string): Obstacle => {
     if (admission.brought.has(path)) return 'copied';
     if (isDiscarded(path)) return 'discarded';

@@ -36,6 +36,7 @@ export interface Checkout {
 export interface Saved extends Exported {
   /** Stashes and tips of other branches, whose changes are not in the commit. */
   aside: string[];
+  unlanded: Survey['files'];
 }
 
 /** The untracked files that were there before an agent or a gate. */
@@ -96,7 +97,12 @@ export class Workspace {
     };
     // Version 0.1 made clones with the user's own format of refs, and noted its set-up in `stamp`.
     if (this.#read('stamp') !== '') await this.#empty();
-    const brought = await run().catch(() => this.#empty().then(run));
+    const brought = await run().catch(async (error: unknown) => {
+      if (!messageOf(error).includes('remote missing object')) return this.#empty().then(run);
+      throw new GitError(
+        `${checkout.repo} lacks the content of a Git LFS file. Run \`git lfs fetch\` there. ${messageOf(error)}`,
+      );
+    });
     this.#write('rules', rules);
     const files = brought.map((path) => posix.normalize(path));
     this.#give({ ...NOTHING_GIVEN, brought: files.map((path) => [path, this.#hash(path)]) });
@@ -160,19 +166,18 @@ export class Workspace {
       if (head === undefined) throw new GitError(`the workspace ${this.tree} has no commit`);
       const filtered = settings.namesFilter || lines.includes('filters');
       const withheld = [...this.brought.keys()];
-      const { commit, held } = await exportCommit(this.shell, {
-        repo,
-        settings,
-        start,
-        head,
-        filtered,
-        withheld,
-        aside,
-      });
+      const deliver = async (): Promise<Exported> => {
+        const exported = await exportCommit(this.shell, { repo, settings, start, head, filtered, withheld, aside });
+        const { commit } = exported;
+        if (commit !== start)
+          await fetchOntoBranch(checkout, (force, ref) => git(repo, [...FETCH_HERE, `${force}${commit}:${ref}`]));
+        return exported;
+      };
+      const [delivery, survey] = [deliver(), this.survey(checkout, head === start)];
+      await Promise.allSettled([delivery, survey]);
+      const { commit, held } = await delivery;
       for (const path of said('refused')) held.set(path, 'Git refuses to add it; `git add` says why.');
-      if (commit !== start)
-        await fetchOntoBranch(checkout, (force, ref) => git(repo, [...FETCH_HERE, `${force}${commit}:${ref}`]));
-      return { commit, held, aside };
+      return { commit, held, aside, unlanded: (await survey).files };
     };
     // If the agent broke its repository, the files are still there. Trouble that lies elsewhere is no reason to replace it.
     return saveWith(!this.#hasGit()).catch((error: unknown) => {

@@ -76,8 +76,7 @@ export class LeftOutStore {
   /** Keeps the files that the saved work seems to need, in place of the earlier ones. */
   async keep(workspace: Workspace, checkout: Checkout, saved: Saved): Promise<LeftOutFile[]> {
     const reasons = new Map(saved.held);
-    const { files } = await workspace.survey(checkout, saved.commit === checkout.commit);
-    const candidates = [...files].filter(([path, obstacle]) => mayBeNeeded(path, obstacle));
+    const candidates = [...saved.unlanded].filter(([path, obstacle]) => mayBeNeeded(path, obstacle));
     if (candidates.length > 0) {
       const isNeeded = judgeNeed(workspace.tree, await readLandingWork(workspace.shell, variablesOf(checkout)));
       for (const [path, obstacle] of candidates) if (isNeeded(path, obstacle)) reasons.set(path, ADVICE[obstacle]);

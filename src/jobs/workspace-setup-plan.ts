@@ -19,7 +19,7 @@ export interface SetupPlan {
 const NODE_INSTALL = /^(corepack )?(npm (ci|install|i)|pnpm (install|i)|yarn( install)?|bun install)( -\S+)*$/;
 const PYTHON_INSTALL = /^((\S*python[\d.]* -m |uv |\S*\/)?pip3? install|uv sync|poetry install)( |$)/;
 const OTHER_INSTALL =
-  /^((\S*python[\d.]* -m|uv) venv( .*)?|go mod download|cargo fetch( -\S+)*|corepack (enable|install)|cd [\w./-]+)$/;
+  /^((\S*python[\d.]* -m|uv) venv( .*)?|go mod download|cargo fetch( -\S+)*|bundle (install( -\S+)*|config set .*)|corepack (enable|install)|cd [\w./-]+)$/;
 /** Parts of the detected commands for Python. */
 const HOUSEKEEPING = ["echo '*' > .venv/.gitignore", 'git clean -fq poetry.lock'];
 /** A package that is installed from a folder, and not as editable, is a copy of the source. */

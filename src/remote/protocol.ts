@@ -1,6 +1,7 @@
 // What the coordinator and its workers say to each other, and where in Redis and on the git remote they put it.
 import { createHash } from 'node:crypto';
 import type { Outage, SessionEvent, SessionReply, SessionRequest } from '../runners/session.ts';
+import type { FileRules } from '../git/file-rules.ts';
 import type { NestedCommit } from '../git/submodules.ts';
 import type { CommandOutcome, Job, SessionJobOutcome } from '../jobs/job.ts';
 import { packageVersion } from '../support/package-files.ts';
@@ -24,6 +25,8 @@ export interface JobPayload {
   home: string;
   /** What to fetch: the place's commits, or the one commit of a snapshot. */
   inputs: NestedCommit[];
+  /** Of the checkout, for a job in a workspace. */
+  rules?: FileRules;
 }
 
 /** From the worker that holds a job. `holder` names that one run of the job, whose messages count up from 1. */

@@ -144,6 +144,27 @@ function contract(remote: boolean) {
     expect(await slow.outcome).toEqual({ kind: 'cancelled' });
   });
 
+  test("a command's edits come back as a commit, made by the repository's own rules", async () => {
+    const { project, gate, executor, cluster } = await open();
+    project.git('config', 'core.autocrlf', 'input');
+    const { edited } = await executor.run(gate('job', ["printf 'fixed\\r\\n' >README.md"]));
+    expect(project.git('rev-parse', `${edited}^`)).toBe(project.git('rev-parse', 'main'));
+    expect(project.git('cat-file', '-s', `${edited}:README.md`)).toBe('6');
+    await executor.forget('job');
+    await executor.close();
+    expect(cluster?.refs() ?? []).toEqual([]);
+  });
+
+  test('a filter is applied, or else refused by name', async () => {
+    const { project, gate, executor } = await open();
+    project.git('config', 'filter.shout.smudge', 'tr a-z A-Z');
+    project.commit('Filter', { '.gitattributes': '*.md filter=shout\n' });
+    const refused = { outage: { cause: 'setup', message: expect.stringContaining('filter shout') } };
+    expect(await executor.run(gate('job', ['grep -q SAMPLE README.md']))).toMatchObject(
+      remote ? refused : { kind: 'passed' },
+    );
+  });
+
   test("the project's committed Claude settings and its submodules come along", async () => {
     const files = { '.claude/settings.json': JSON.stringify({ env: { FLAVOUR: 'mint' } }) };
     const script = (request) => play(request, bash('echo $FLAVOUR; cat vendor/lib/lib.txt'));

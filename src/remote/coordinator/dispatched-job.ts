@@ -1,4 +1,5 @@
 import { homedir, hostname } from 'node:os';
+import { readFileRules } from '../../git/file-rules.ts';
 import type { SessionLink } from '../../runners/session.ts';
 import type { Job } from '../../jobs/job.ts';
 import { oneLine } from '../../support/text.ts';
@@ -102,11 +103,16 @@ export class DispatchedJob {
   async #submit(): Promise<boolean> {
     const { scope, sender } = this.#context;
     const job = this.#job;
-    const inputs = await sender.send(this.#record.key, job);
+    const [inputs, rules] = await Promise.all([
+      sender.send(this.#record.key, job),
+      job.place.kind === 'workspace' ? readFileRules(job.place.repo) : undefined,
+    ]);
     if (this.#signal.aborted) return false;
     const project = digest(hostname(), job.place.kind === 'workspace' ? job.place.repo : '');
     this.#submitted = true;
-    this.relay.recall(await this.#record.submit({ job, scope, project, home: homedir(), inputs }, scopeKey(scope)));
+    this.relay.recall(
+      await this.#record.submit({ job, scope, project, home: homedir(), inputs, rules }, scopeKey(scope)),
+    );
     return true;
   }
 

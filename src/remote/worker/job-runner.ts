@@ -1,4 +1,4 @@
-import { homedir } from 'node:os';
+import { homedir, hostname } from 'node:os';
 import { basename, join, relative } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { RunnerSettings } from '../../runners/runners.ts';
@@ -65,6 +65,7 @@ export class JobRunner {
     const place = await this.#localize(job.place, key, claim, lease);
     const session = claim.commit === undefined ? job.session : afterHandBack(job.session);
     const outcome = await this.#executor.runSession({ ...job, place, session } satisfies SessionJob, lease);
+    for (const file of outcome.leftOut ?? []) file.note += ` That is on the machine ${hostname()}.`;
     const { commit = place.commit } = outcome;
     if (commit === place.commit) return { outcome };
     const ref = workRef(scope, key, commit);
@@ -94,7 +95,7 @@ export class JobRunner {
     claim: ClaimedJob,
     { signal }: JobLease,
   ): Promise<Place> {
-    const { job, scope, project, home, inputs } = claim.payload;
+    const { job, scope, project, home, inputs, rules } = claim.payload;
     const mirror =
       this.#mirrors.get(project) ??
       new RepositoryMirror(join(this.#folder, project, basename(place.repo)), this.#remote);
@@ -103,7 +104,7 @@ export class JobRunner {
     const { commit = place.commit } = claim;
     if (claim.commit !== undefined) wanted.push({ path: '.', commit, ref: workRef(scope, key, commit) });
     const show = job.kind === 'session' ? place.base.commit : undefined;
-    await retry(() => mirror.update(wanted, show), FETCH_WAITS_MS, signal);
+    await retry(() => mirror.update(wanted, show, rules), FETCH_WAITS_MS, signal);
     const ours = (path: string): string => {
       if (isWithin(path, place.repo)) return join(mirror.folder, relative(place.repo, path));
       return isWithin(path, home) ? join(homedir(), relative(home, path)) : path;

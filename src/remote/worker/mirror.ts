@@ -1,5 +1,7 @@
 import { readdir, rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { isDeepStrictEqual } from 'node:util';
+import { applyFileRules, type FileRules } from '../../git/file-rules.ts';
 import { git } from '../../git/git.ts';
 import type { NestedCommit } from '../../git/submodules.ts';
 import { initRepository, type TransferRemote } from '../../git/transfer-remote.ts';
@@ -14,6 +16,7 @@ export class RepositoryMirror {
   readonly #fetched = new Set<string>();
   readonly #inTurn = makeSerial();
   #shown: string | undefined;
+  #rules: FileRules | undefined;
 
   constructor(folder: string, remote: TransferRemote) {
     this.folder = folder;
@@ -21,7 +24,7 @@ export class RepositoryMirror {
   }
 
   /** Fetches the commits that are missing, and shows the committed files of `show`. */
-  update(wanted: (NestedCommit & { ref: string })[], show: string | undefined): Promise<void> {
+  update(wanted: (NestedCommit & { ref: string })[], show: string | undefined, rules?: FileRules): Promise<void> {
     const label = ({ commit, path }: NestedCommit): string => `${commit} ${path}`;
     return this.#inTurn(async () => {
       const missing = wanted.filter((entry) => !this.#fetched.has(label(entry)));
@@ -35,6 +38,8 @@ export class RepositoryMirror {
         );
         for (const entry of entries) this.#fetched.add(label(entry));
       }
+      if (rules !== undefined && !isDeepStrictEqual(rules, this.#rules)) await applyFileRules(this.folder, rules);
+      this.#rules = rules;
       if (show === undefined || show === this.#shown) return;
       await git(this.folder, ['checkout', '-qf', '--no-recurse-submodules', '--detach', show]);
       this.#shown = show;
