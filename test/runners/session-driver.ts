@@ -1,14 +1,14 @@
 // Runs the sessions in its argument one after another, as a coordinator would, and prints what came of each.
 import { loadConfig } from '../../src/config/load.ts';
-import { resolveLogin } from '../../src/runners/login.ts';
+import { openLogins } from '../../src/runners/providers.ts';
 import { Runners } from '../../src/runners/runners.ts';
 import { projectAccess } from '../../src/sandbox/access.ts';
 import { closeSandbox } from '../../src/sandbox/command.ts';
 
 const { folder, specs, allowedSpends = Infinity, steer, cancelOn, failBookings } = JSON.parse(process.argv[2]);
 const { config } = loadConfig({ cwd: folder, env: process.env });
-const login = () => resolveLogin({ env: process.env, cwd: process.cwd(), allowApiKey: false });
-const runners = new Runners({ login, prices: config.prices });
+const logins = openLogins(config.providers, { env: process.env, cwd: process.cwd(), allowApiKey: false });
+const runners = new Runners({ ...logins, prices: config.prices });
 const access = () =>
   projectAccess({ sandbox: { ...config.sandbox, enabled: false }, repo: folder, tree: folder, cache: folder });
 

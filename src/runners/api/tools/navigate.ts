@@ -1,13 +1,11 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Node } from '@vscode/tree-sitter-wasm';
 import * as z from 'zod';
 import { clip, oneLine } from '../../../support/text.ts';
 import type { ToolAccess } from './folder.ts';
 import { ripgrep } from './ripgrep.ts';
-import { definedName, definitionTypes, isCalled, MOST_PARSED_MEGABYTES, withTree } from './syntax.ts';
+import { isCalled, MOST_PARSED_MEGABYTES, withTree } from './syntax.ts';
 import { defineTool, linesThatFit } from './tool.ts';
 
-const MOST_DEFINITIONS = 1000;
 const MOST_USES = 200;
 const LONGEST_SEARCH_MS = 20_000;
 const USE_ORDER = ['definition', 'call', 'mention'] as const;
@@ -26,17 +24,14 @@ export const outlineTool = defineTool(
   async ({ file_path: path }, { folder, limit }: ToolAccess) => {
     const file = folder.read(path, MOST_PARSED_MEGABYTES);
     const lines = file.text.split('\n');
-    const outline = await withTree(file, (root) =>
-      definitionsIn(root)
-        .take(MOST_DEFINITIONS + 1)
-        .map(({ node, name }) => {
-          const heading = clip(lines[name.startPosition.row]?.trimEnd() ?? '', 160);
-          return `${node.startPosition.row + 1}-${node.endPosition.row + 1} ${heading}`;
-        })
-        .toArray(),
+    const outline = await withTree(file, ({ definitions }) =>
+      definitions.map(({ node, name }) => {
+        const heading = clip(lines[name.startPosition.row] ?? '', 160).trimEnd();
+        return `${node.startPosition.row + 1}-${node.endPosition.row + 1} ${heading}`;
+      }),
     );
     if (outline === undefined) throw new Error('This file cannot be parsed. Use Read.');
-    const shown = linesThatFit(outline.slice(0, MOST_DEFINITIONS), limit);
+    const shown = linesThatFit(outline, limit);
     const rest = shown.length < outline.length ? '\n\nThere are more.' : '';
     return { text: (shown.join('\n') || 'It has no named classes or functions.') + rest };
   },
@@ -71,14 +66,6 @@ export const findCallersTool = defineTool(
   },
 );
 
-/** In the order of the text, so the outer comes before the inner. */
-function* definitionsIn(root: Node): Generator<{ node: Node; name: Node }, undefined> {
-  for (const node of root.descendantsOfType(definitionTypes(root))) {
-    const name = node?.isNamed ? definedName(node) : undefined;
-    if (node && name) yield { node, name };
-  }
-}
-
 async function usesIn(path: string, name: string, { folder }: ToolAccess): Promise<Use[]> {
   let file;
   try {
@@ -88,16 +75,15 @@ async function usesIn(path: string, name: string, { folder }: ToolAccess): Promi
   }
   const { text } = file;
   const word = new RegExp(`(?<![\\p{L}\\p{N}_])${RegExp.escape(name)}(?![\\p{L}\\p{N}_])`, 'gu');
-  const places = text.matchAll(word).map(({ index }) => index);
+  const places = (): IteratorObject<number> => text.matchAll(word).map(({ index }) => index);
   const describe = (index: number, kind: Use['kind'], remark: string): Use => {
     const before = text.slice(0, index).split('\n');
     const code = (before.at(-1) ?? '').slice(-100) + text.slice(index, index + 200).split('\n', 1)[0];
     return { kind, text: `${path}:${before.length}: ${kind} ${remark}: ${oneLine(code, 200)}` };
   };
-  const parsed = await withTree(file, (root) => {
-    const definitions = definitionsIn(root).toArray();
+  const parsed = await withTree(file, ({ root, definitions, isLate }) => {
     const classify = (index: number): Use[] => {
-      const node = root.descendantForIndex(index, index + name.length);
+      const node = isLate() ? null : root.descendantForIndex(index, index + name.length);
       if (node === null || node.type.includes('comment')) return [];
       const defined = definitions.find((definition) => definition.name.endIndex === node.endIndex);
       const around = definitions
@@ -106,14 +92,14 @@ async function usesIn(path: string, name: string, { folder }: ToolAccess): Promi
       const kind = defined ? 'definition' : isCalled(node) ? 'call' : 'mention';
       return [describe(index, kind, around.length === 0 ? 'at the top level' : `in ${around.slice(-3).join(' > ')}`)];
     };
-    return places
+    return places()
       .flatMap(classify)
       .take(MOST_USES + 1)
       .toArray();
   });
   return (
     parsed ??
-    places
+    places()
       .take(MOST_USES + 1)
       .map((index) => describe(index, 'mention', '(not parsed)'))
       .toArray()
