@@ -124,7 +124,7 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
     async (complete, state) => {
       const page = await open({ ...makeReportWith('long words '.repeat(100)), complete }, { viewport: PHONE });
       const worst = page.getByRole('link', { name: 'Worst finding' });
-      for (const part of [page.getByText(state), page.locator('header').getByText('58%'), worst]) {
+      for (const part of [page.getByText(state), page.locator('header').getByText(/\d% of the lines/), worst]) {
         const { y, height } = (await part.boundingBox())!;
         expect(y + height).toBeLessThan(PHONE.height);
       }
@@ -303,6 +303,28 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
       await page.getByPlaceholder('Find a file').fill(typed);
       expect(await textsOf(page, '#entries .entry > :nth-child(2)')).toEqual([found]);
     }
+  });
+
+  test('says what share was needed, what no agent could see, and why each file was left out', async () => {
+    const vendored = Array.from({ length: 600 }, (_, index) => ({
+      path: `vendor/${index}.js`,
+      reason: 'vendored' as const,
+    }));
+    const unreviewable = [{ path: 'src/huge.js', reason: 'too_large' as const }];
+    const coverage = { ...makeCoverage(60), min_percent: 100, left_out: [...vendored, ...unreviewable], unreviewable };
+    const change = {
+      kind: 'diff' as const,
+      base: 'main',
+      merge_base: 'abc',
+      changed_files: [],
+      deleted_files: ['auth.js'],
+    };
+    const page = await open(makeReport({ complete: false, coverage, scope: { ...makeReport().scope, ...change } }));
+    expect(await page.innerText('header')).toContain('A complete run needs 100%.');
+    expect(await textsOf(page, '#coverage > .card li li')).toEqual(['src/huge.js']);
+    expect(await textsOf(page, '#coverage .cards .lines > li')).toEqual(['auth.js', 'Vendored 600', 'Too large 1']);
+    await page.getByText('Vendored').click();
+    expect(await page.innerText('#coverage')).toMatch(/vendor\/499\.js\s+100 more are in the JSON report/);
   });
 
   test('hostile text in every field adds no element, and is shown as it is', async () => {

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
-import type { AuditReport } from '../../report.ts';
+import type { AuditReport, Coverage } from '../../report.ts';
 import { showName } from '../../../../support/foreign-text.ts';
-import { coverageSentence, EXPLANATIONS, failureLabel, firstOf, LEFT_OUT } from '../wording.ts';
+import { capitalize, coverageSentence, EXPLANATIONS, failureLabel, firstOf, LEFT_OUT } from '../wording.ts';
 import { type Content, html, inline, type Markup, name } from '../../../../html/markup.ts';
 import { chip, chipGroup } from './filters.ts';
 import { listCard } from './overview.ts';
@@ -9,34 +9,55 @@ import { listCard } from './overview.ts';
 /** One file, as the page's script gets it. */
 export type FileRow = [path: string, lines: number, linesRead: number, findings: number];
 
-const MAX_LEFT_OUT = 500;
+const MAX_PATHS = 500;
 
 export function coverage(report: AuditReport): Markup {
-  const { failed_tasks, gaps, left_out, files } = report.coverage;
+  const { failed_tasks, gaps, left_out, unreviewable, files } = report.coverage;
   const item = (subject: Content, remark: string): Markup =>
     html`<li><div>${subject}<p class="remark">${inline(remark)}</p></div></li>`;
   const failures = failed_tasks.map((task) =>
     item(html`<b>${failureLabel(task)}:</b> ${inline(task.subject)}`, task.reason),
   );
-  const { shown, rest } = firstOf(left_out, MAX_LEFT_OUT);
-  const leftOut = shown.map(
-    (file) => html`<li>${name(file.path)}<span class="remark">${LEFT_OUT[file.reason]}</span></li>`,
-  );
+  const areas = gaps.map((gap) => item(inline(gap.area), gap.reason));
+  const removed = report.scope.kind === 'diff' ? report.scope.deleted_files : [];
   return html`
     <section id="coverage">
       <h2>Coverage</h2>
-      <p class="lead">${coverageSentence(report)}</p>
+      <p class="lead">${shareRead(report)}</p>
+      ${listCard('Not reviewed', EXPLANATIONS.unreviewable, byReason(unreviewable, true), unreviewable.length)}
       ${files.length > 0 && map(report)}
       <div class="cards">
         ${listCard('Failed work', 'Resuming the run tries these again.', failures)}
-        ${listCard(
-          'Gaps',
-          EXPLANATIONS.gaps,
-          gaps.map((gap) => item(inline(gap.area), gap.reason)),
-        )}
-        ${listCard('Left out', `${EXPLANATIONS.leftOut} ${rest ?? ''}`, leftOut, left_out.length)}
+        ${listCard('Gaps', EXPLANATIONS.gaps, areas)}
+        ${listCard('Removed by the change', 'The map counts the lines of their diff.', pathItems(removed), removed.length)}
+        ${listCard('Left out', EXPLANATIONS.leftOut, byReason(left_out, false), left_out.length)}
       </div>
     </section>`;
+}
+
+export function shareRead(report: AuditReport): string {
+  const { percent_read, min_percent } = report.coverage;
+  return `${coverageSentence(report)}${percent_read < min_percent ? ` A complete run needs ${min_percent}%.` : ''}`;
+}
+
+/** Grouped, so that thousands of vendored files do not bury the one that was too large. */
+function byReason(files: Coverage['left_out'], open: boolean): Markup[] {
+  return Array.from(
+    Map.groupBy(files, ({ reason }) => reason),
+    ([reason, group]) => html`
+      <li><details class="paths"${open && html` open`}>
+        <summary>${capitalize(LEFT_OUT[reason])} <span class="count">${group.length}</span></summary>
+        <ul>${pathItems(group.map(({ path }) => path))}</ul>
+      </details></li>`,
+  );
+}
+
+function pathItems(paths: string[]): Markup[] {
+  const { shown, rest } = firstOf(paths, MAX_PATHS);
+  return [
+    ...shown.map((path) => html`<li>${name(path)}</li>`),
+    ...(rest ? [html`<li class="remark">${rest}</li>`] : []),
+  ];
 }
 
 /** A tree can hold 200,000 files, so they travel compressed, and the script draws one folder at a time. */

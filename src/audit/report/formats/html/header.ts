@@ -1,6 +1,7 @@
 import { type Content, html, inline, type Markup, name } from '../../../../html/markup.ts';
 import { type AuditReport, type ListedFinding, SEVERITIES } from '../../report.ts';
-import { coverageSentence, headline, place, projectName, runFacts } from '../wording.ts';
+import { headline, place, projectName, runFacts } from '../wording.ts';
+import { shareRead } from './coverage.ts';
 import { linkTo } from './findings.ts';
 import { severityBadge, severityLabel } from './severity.ts';
 
@@ -22,7 +23,7 @@ export function header(report: AuditReport): Markup {
       <div class="verdict">
         <div>
           <h2 class="${complete ? 'complete' : 'alarm'}">${verdict}</h2>
-          <p><a href="#coverage">${coverageSentence(report)}</a></p>
+          <p><a href="#coverage">${shareRead(report)}</a></p>
         </div>
         <dl class="tiles" aria-label="Findings by severity">${tiles}</dl>
       </div>

@@ -12,7 +12,7 @@ if (filterForm instanceof HTMLFormElement) startFilters(filterForm);
 
 /** @returns {HTMLDetailsElement[]} */
 export function visibleFindings() {
-  return [...document.querySelectorAll('details')].filter((details) => !details.hidden);
+  return [...find(document, '#results', HTMLElement).querySelectorAll('details')].filter((details) => !details.hidden);
 }
 
 export function clearFilters() {

@@ -69,9 +69,9 @@ function onKey(event) {
 function neighbour(step) {
   const rows = visibleFindings();
   const chosen = [document.activeElement, document.getElementById(currentPlace())]
-    .map((each) => each?.closest('details') ?? null)
+    .map((each) => each?.closest('#results details') ?? null)
     .find(isInView);
-  if (chosen) return rows[rows.indexOf(chosen) + step];
+  if (chosen instanceof HTMLDetailsElement) return rows[rows.indexOf(chosen) + step];
   const edge = coveredHeight() - 2;
   const isAbove = (/** @type {Element} */ row) => row.getBoundingClientRect().top < edge;
   return step === 1 ? rows.find((row) => !isAbove(row)) : rows.findLast(isAbove);
