@@ -1,7 +1,7 @@
 // What travels over the control socket. docs/control-api.md lists the routes.
 import type { Config } from '../config/schema.ts';
 
-export type { ActiveBead, BeadNode, BeadReport, DrainStatus, Phase } from '../drain/handle.ts';
+export type { ActionResult, ActiveBead, BeadNode, BeadReport, DrainStatus, InboxItem, Phase } from '../drain/handle.ts';
 
 /** The running drain's settings for its UI, so that `attach` shows what `start` was told. */
 export interface UiSettings {

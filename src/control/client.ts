@@ -1,7 +1,16 @@
 import { request as httpRequest, type IncomingMessage } from 'node:http';
 import type { AtariEvent } from '../events/event.ts';
 import { codeOf, UsageError } from '../support/errors.ts';
-import type { BeadNode, BeadReport, ObserverHistory, DrainStatus, ObserverUpdate, UiSettings } from './api.ts';
+import type {
+  ActionResult,
+  InboxItem,
+  BeadNode,
+  BeadReport,
+  ObserverHistory,
+  DrainStatus,
+  ObserverUpdate,
+  UiSettings,
+} from './api.ts';
 import { connectSocket } from './socket-address.ts';
 
 const ANSWER_TIMEOUT_MS = 10_000;
@@ -83,6 +92,23 @@ export class ControlClient {
   async retry(id?: string): Promise<string[]> {
     const request = { method: 'POST', body: { id }, timeoutMs: SLOW_TIMEOUT_MS } as const;
     return (await this.#call<{ ids: string[] }>('/retry', request)).ids;
+  }
+
+  async inbox(): Promise<InboxItem[]> {
+    return (await this.#call<{ items: InboxItem[] }>('/inbox', { timeoutMs: SLOW_TIMEOUT_MS })).items;
+  }
+
+  tell(id: string, text: string): Promise<ActionResult> {
+    return this.#call('/tell', { method: 'POST', body: { id, text }, timeoutMs: SLOW_TIMEOUT_MS });
+  }
+
+  /** Like `undo`, it takes as long as the gates do. */
+  approve(id: string, head?: string): Promise<ActionResult> {
+    return this.#call('/approve', { method: 'POST', body: { id, head }, timeoutMs: 0 });
+  }
+
+  undo(id: string): Promise<ActionResult> {
+    return this.#call('/undo', { method: 'POST', body: { id }, timeoutMs: 0 });
   }
 
   /** Resolves when the drain has stopped, and rejects with `NotRunningError` if it dies. */

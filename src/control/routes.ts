@@ -48,6 +48,16 @@ export function controlRoutes({ drain, config, root, observer: given }: ControlT
     'POST /retry': async ({ input }) => ({
       ids: await drain.retry(input(z.strictObject({ id: z.string().min(1).optional() })).id),
     }),
+    'GET /inbox': async () => ({ items: await drain.inbox() }),
+    'POST /tell': ({ input }) => {
+      const { id, text } = input(z.strictObject({ id: z.string(), text: z.string() }));
+      return drain.tell(id, text);
+    },
+    'POST /approve': ({ input }) => {
+      const { id, head } = input(z.strictObject({ id: z.string(), head: z.string().optional() }));
+      return drain.approve(id, head);
+    },
+    'POST /undo': ({ input }) => drain.undo(input(z.strictObject({ id: z.string() })).id),
     'GET /observer': () => requireObserver().conversation(),
     'POST /observer': (call) => streamAnswer(requireObserver(), call),
   };

@@ -2,6 +2,7 @@ import { constants } from 'node:os';
 import { openFindingBeads } from '../audit/fixes/finding-beads.ts';
 import type { LoadedConfig } from '../config/load.ts';
 import { hideRuntimeFiles } from '../config/runtime-files.ts';
+import type { DrainHandle } from '../drain/handle.ts';
 import { type DrainOptions, openDrain } from '../drain/open.ts';
 import { openLocalExecutor, runsHere } from '../drain/requirements.ts';
 import type { EventBus } from '../events/bus.ts';
@@ -12,7 +13,7 @@ import { claimInstance } from './instance.ts';
 import { createObserver } from './observer.ts';
 import { type ControlServer, startControlServer } from './server.ts';
 
-export interface ServeOptions extends Pick<DrainOptions, 'untilEmpty'> {
+export interface ServeOptions extends Pick<DrainOptions, 'untilEmpty' | 'ids' | 'maxBeads'> {
   /** Starts to show the run. It is called once the control socket answers. */
   show(this: void, bus: EventBus): Promise<{ close(): Promise<void> }>;
 }
@@ -29,8 +30,6 @@ export async function serveDrain(project: LoadedConfig, { show, ...options }: Se
   let display: { close(): Promise<void> } | undefined;
   try {
     await using cleanup = new AsyncDisposableStack();
-    const openFindings: DrainOptions['openFindings'] = (login) =>
-      openFindingBeads({ env: process.env, forcedModel: login?.model ?? (process.env.ANTHROPIC_MODEL || undefined) });
     const { drain, bus, executor } = await openDrain(project, { ...options, repo, openFindings }, cleanup);
     const observerExecutor = async (): Promise<Executor> => {
       if (runsHere(project)) return executor;
@@ -53,4 +52,23 @@ export async function serveDrain(project: LoadedConfig, { show, ...options }: Se
     await closed;
     await display?.close();
   }
+}
+
+/** Takes the place of a drain for one action of a person's. It starts no session, and so needs no login. */
+export async function actAlone<T>(project: LoadedConfig, act: (drain: DrainHandle) => Promise<T>): Promise<T> {
+  const { root, config } = project;
+  const repo = await openRepository(root, config.workspace.branch);
+  await hideRuntimeFiles(root, config);
+  await using cleanup = new AsyncDisposableStack();
+  cleanup.adopt(claimInstance({ root, pidFile: config.paths.pid }), (instance) => instance.release());
+  const { drain } = await openDrain(project, { repo, withoutWorkers: true, openFindings }, cleanup);
+  cleanup.defer(() => drain.close());
+  return await act(drain);
+}
+
+function openFindings(...[login]: Parameters<DrainOptions['openFindings']>): ReturnType<typeof openFindingBeads> {
+  return openFindingBeads({
+    env: process.env,
+    forcedModel: login?.model ?? (process.env.ANTHROPIC_MODEL || undefined),
+  });
 }

@@ -14,12 +14,18 @@ import { Sessions } from './agent/sessions.ts';
 import { BeadToolHandler } from './agent/tool-handler.ts';
 import { Drain } from './drain.ts';
 import type { ProjectSite } from './landing-site.ts';
+import { approveBead } from './person/approve.ts';
+import { readInbox } from './person/inbox.ts';
+import { retryBeads } from './person/retry.ts';
+import { tellBead } from './person/tell.ts';
+import { undoBead } from './person/undo.ts';
 import { Publisher } from './publisher.ts';
-import { DrainRun } from './run.ts';
+import { DrainRun, type DrainRunParts } from './run.ts';
 import { BacklogSync } from './schedule/backlog-sync.ts';
 import { BeadDriver, type Steps } from './schedule/bead-driver.ts';
 import { Dispatcher } from './schedule/dispatcher.ts';
 import { Preflight } from './schedule/preflight.ts';
+import type { RunScope } from './schedule/run-scope.ts';
 import type { StateStore } from './state/store.ts';
 import { BeadBranches } from './steps/branches.ts';
 import { CheckSteps } from './steps/checks.ts';
@@ -33,9 +39,12 @@ import { DrainViews } from './views.ts';
 export interface DrainInputs {
   config: Config;
   untilEmpty: boolean;
+  scope: RunScope;
   site: ProjectSite;
   template: string;
   tracker: Tracker;
+  /** The same tracker, writing in the user's name. */
+  openPersonTracker(this: void): Promise<Tracker>;
   backlog: Backlog;
   store: StateStore;
   executor: Executor;
@@ -49,6 +58,7 @@ export interface DrainInputs {
 
 export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   const { config, untilEmpty, site, template, tracker, store, executor, checks, confidential, secrets, bus } = inputs;
+  const { scope } = inputs;
   const { repo, placeAt } = site;
   const { workqueue, budget } = config;
   const gates = site.commands.verify;
@@ -98,10 +108,10 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   };
 
   const driver = new BeadDriver({ config, steps, store, publisher, ledger, outages });
-  const dispatcher = new Dispatcher({ config, driver, store, ledger, outages });
+  const dispatcher = new Dispatcher({ config, scope, driver, store, ledger, outages });
   const sync: BacklogSync = new BacklogSync(
     {
-      ...{ config, tracker, confidential, store, publisher, driver, dispatcher },
+      ...{ config, scope, tracker, confidential, store, publisher, driver, dispatcher },
       adopt: (record, known) => claims.adopt(record, known),
       lookUp: (record) => landing.lookUp(record),
     },
@@ -110,7 +120,7 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   const preflight = new Preflight({
     lander,
     outages,
-    skipped: false,
+    skipped: scope.named.length > 0,
     prepareSession: async () => {
       const tip = await lander.tip();
       if (driver.runs.size === 0) session.prepare(tip);
@@ -129,6 +139,24 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
     publisher,
   });
   const views = new DrainViews({ sync, store, runs: driver.runs, tracker, publisher, repo });
+  const person: DrainRunParts['person'] = {
+    inbox: () =>
+      readInbox({
+        root: repo.root,
+        records: store.records,
+        tracker,
+        quote: ({ id }, text) => publisher.quote(id, text),
+      }),
+    retry: (id) => retryBeads(store, tracker, id),
+    approve: (id, shown) => approveBead({ tracker, store, branches, driver, publisher }, id, shown),
+    undo: (id) => undoBead({ repo, tracker, store, lander, publisher }, id, drain.stopped),
+    async tell(id, text) {
+      const result = await tellBead(await inputs.openPersonTracker(), store.records, { id, text });
+      driver.runs.get(result.id)?.nudge();
+      sync.lookUpSoon();
+      return result;
+    },
+  };
   const { diagnostics } = inputs;
   return new DrainRun({
     config,
@@ -143,6 +171,7 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
     ledger,
     bus,
     diagnostics,
+    person,
     publisher,
   });
 }

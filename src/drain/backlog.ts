@@ -1,5 +1,6 @@
 import type { LoadedConfig } from '../config/load.ts';
 import { messageOf, UsageError } from '../support/errors.ts';
+import { personName } from '../tracker/claims.ts';
 import { openTracker, type TrackerOptions } from '../tracker/open.ts';
 import type { Backlog, Tracker } from '../tracker/tracker.ts';
 
@@ -21,4 +22,10 @@ export async function openBacklog(
     );
   }
   return { tracker, backlog };
+}
+
+/** The project's tracker, writing in the user's own name. */
+export function openPersonTracker({ root, config }: LoadedConfig): Promise<Tracker> {
+  const { backend, timeout: timeoutMs } = config.tracker;
+  return openTracker({ root, backend, env: process.env, timeoutMs, actor: personName() });
 }

@@ -55,6 +55,10 @@ export class Drain {
     parts.driver.listener = { onChange: this.wake, onEnd: (id, ending) => parts.dispatcher.count(id, ending) };
   }
 
+  get stopped(): AbortSignal {
+    return this.#background.signal;
+  }
+
   /** Resolves when the drain has stopped, and has handed back its claims as far as it could. */
   async run(): Promise<StopCause> {
     this.#running = true;

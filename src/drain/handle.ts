@@ -67,6 +67,24 @@ export interface BeadReport extends BeadNode {
   diff_summary?: string;
 }
 
+/** Something that waits for a person. */
+export interface InboxItem {
+  id: string;
+  kind: 'question' | 'approval' | 'abandoned';
+  text: string;
+  title: string;
+  /** For an approval: the commit that is to be approved. */
+  head?: string;
+}
+
+/** `message` is for a person. Unless it is `done`, it says what stood in the way. */
+export interface ActionResult {
+  id: string;
+  done: boolean;
+  message: string;
+}
+
+/** A wrong id is a `UsageError` everywhere. */
 export interface DrainHandle {
   status(): DrainStatus;
   /** The same array for as long as nothing in it has changed. */
@@ -78,8 +96,14 @@ export interface DrainHandle {
   resume(): void;
   /** Running attempts get `shutdown.graceful_timeout`, or with `force` no time. Their work is kept. */
   stop(force: boolean): void;
-  /** Reopens one abandoned or backing-off bead, or all, and gives their ids. A wrong id is a `UsageError`. */
+  /** Reopens one abandoned or backing-off bead, or all, and gives their ids. */
   retry(id?: string): Promise<string[]>;
+  inbox(): Promise<InboxItem[]>;
+  /** Answers a question, steers a running agent, or sends waiting work back. */
+  tell(id: string, text: string): Promise<ActionResult>;
+  /** Resolves when the work has landed, or cannot. `shown` is the commit that the person has seen. */
+  approve(id: string, shown?: string): Promise<ActionResult>;
+  undo(id: string): Promise<ActionResult>;
   /** Books the cost of something beside the work, such as the observer, against the run's budget. */
   book(usd: number, guessed?: boolean): boolean;
 }

@@ -4,6 +4,7 @@ import type { EventBody } from '../events/event.ts';
 import { git } from '../git/git.ts';
 import { openRepository, type Repository } from '../git/repository.ts';
 import type { Executor, WorkspacePlace } from '../jobs/job.ts';
+import { ApprovalLander } from '../landing/approval-lander.ts';
 import type { Lander } from '../landing/lander.ts';
 import { MergeLander } from '../landing/merge-lander.ts';
 import { UsageError } from '../support/errors.ts';
@@ -46,7 +47,8 @@ export async function openLander(
   emit: (event: EventBody) => void,
 ): Promise<Lander> {
   const folder = await git(repo.root, ['rev-parse', '--path-format=absolute', '--git-path', 'atari']);
-  return new MergeLander({ repo, config, gates: commands.verify, placeAt, executor, frozen, emit, folder });
+  const merge = new MergeLander({ repo, config, gates: commands.verify, placeAt, executor, frozen, emit, folder });
+  return new ApprovalLander(merge, config.landing.mode === 'approve');
 }
 
 /** Runs set-up and gates on the landing branch, on this machine, and gives the time that they took. */

@@ -11,18 +11,27 @@ import type { Login } from '../runners/login.ts';
 import { withoutCredentials } from '../sandbox/credentials.ts';
 import { ownerMark } from '../sandbox/scope.ts';
 import { readSecrets } from '../sandbox/secrets.ts';
+import { UsageError } from '../support/errors.ts';
 import type { ConfidentialBeads } from '../tracker/confidential-beads.ts';
+import type { Backlog } from '../tracker/tracker.ts';
 import { loadTemplate } from './agent/prompt.ts';
 import { assembleDrain } from './assemble.ts';
-import { openBacklog } from './backlog.ts';
+import { openBacklog, openPersonTracker } from './backlog.ts';
 import { describeSite, openLander } from './landing-site.ts';
 import { requireLogin, requireSandbox, runsHere } from './requirements.ts';
 import type { DrainRun } from './run.ts';
+import { RunScope } from './schedule/run-scope.ts';
+import { planQueue } from './schedule/selection.ts';
 import { StateStore } from './state/store.ts';
 
 export interface DrainOptions {
   repo: Repository;
-  untilEmpty: boolean;
+  untilEmpty?: boolean;
+  /** Only these beads, as the user typed them, and at most so many. */
+  ids?: string[];
+  maxBeads?: number;
+  /** It is opened for one action of a person's, and starts no session. */
+  withoutWorkers?: boolean;
   /** The audit's side of the beads that it filed. */
   openFindings(this: void, login: Login | undefined): { confidential: ConfidentialBeads; recheck: Check };
 }
@@ -30,16 +39,22 @@ export interface DrainOptions {
 /** Checks all that could refuse a run, before anything is spent, and opens it. `cleanup` gets what must be closed. */
 export async function openDrain(
   project: LoadedConfig,
-  { repo, untilEmpty, openFindings }: DrainOptions,
+  { repo, untilEmpty = false, ids, maxBeads, withoutWorkers, openFindings }: DrainOptions,
   cleanup: AsyncDisposableStack,
 ): Promise<{ drain: DrainRun; bus: EventBus; executor: Executor }> {
-  const { root, config } = project;
+  const { root } = project;
+  const config = withoutWorkers ? { ...project.config, workers: 0 } : project.config;
   const store = new StateStore(config);
   const template = loadTemplate(config);
   const { tracker, backlog } = await openBacklog(project, ownerMark);
+  const scope = new RunScope(backlog, { ids, maxBeads });
+  requireStartable(scope, backlog, { config, store });
   const site = describeSite(project, repo, tracker.folder);
-  const login = runsHere(project) ? await requireLogin(project) : undefined;
-  const [secrets] = await Promise.all([readSecrets(root, login?.env ?? {}), login && requireSandbox(project)]);
+  const login = runsHere(project) && !withoutWorkers ? await requireLogin(project) : undefined;
+  const [secrets] = await Promise.all([
+    readSecrets(root, login?.env ?? {}),
+    runsHere(project) && requireSandbox(project),
+  ]);
 
   const bus = new EventBus();
   const diagnostics = createDiagnostics(config.logging);
@@ -74,8 +89,32 @@ export async function openDrain(
       bus,
       diagnostics,
     },
+    scope,
+    openPersonTracker: () => openPersonTracker(project),
     checks: [recheck],
     openLander: (emit) => openLander(project, site, executor, emit),
   });
   return { drain, bus, executor };
+}
+
+/** Refuses a run whose named beads all wait for something else. */
+function requireStartable(
+  scope: RunScope,
+  backlog: Backlog,
+  { config, store }: { config: LoadedConfig['config']; store: StateStore },
+): void {
+  const { named } = scope;
+  if (named.length === 0 || store.claimed.length > 0) return;
+  const { ready, waiting, backingOff } = planQueue({
+    backlog,
+    settings: config.workqueue,
+    records: store.records,
+    now: Date.now(),
+    scope,
+  });
+  if (ready.length + backingOff.size > 0) return;
+  const reasons = named.map(
+    (id) => `${id}: ${waiting.find((each) => each.id === id)?.reason ?? 'it has no ready work'}`,
+  );
+  throw new UsageError(`None of the named beads can start.\n${reasons.join('\n')}`);
 }

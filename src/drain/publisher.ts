@@ -17,7 +17,7 @@ export interface PublisherParts {
   findBead(this: void, id: string): Bead | undefined;
 }
 
-const HIDDEN = 'The details are in the local audit store.';
+export const HIDDEN = 'The details are in the local audit store.';
 /** The text fields of events that hold nothing from a model or a gate. Any other, also a new one, is hidden. */
 const HARMLESS_FIELDS = new Set(
   'type bead_id title status old_status result purpose agent session_id model end tool tool_id command commit branch retry_at'.split(

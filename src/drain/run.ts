@@ -8,10 +8,9 @@ import { EXIT, messageOf } from '../support/errors.ts';
 import type { Tracker } from '../tracker/tracker.ts';
 import { watchTracker } from '../tracker/watch.ts';
 import type { Drain, StopCause } from './drain.ts';
-import type { BeadNode, BeadReport, DrainHandle, DrainStatus } from './handle.ts';
+import type { ActionResult, BeadNode, BeadReport, DrainHandle, DrainStatus, InboxItem } from './handle.ts';
 import type { ProjectSite } from './landing-site.ts';
 import type { Publisher } from './publisher.ts';
-import { retryBeads } from './retry.ts';
 import type { Dispatcher } from './schedule/dispatcher.ts';
 import type { RunSummary } from './state/format.ts';
 import type { StateStore } from './state/store.ts';
@@ -30,6 +29,7 @@ export interface DrainRunParts {
   ledger: Ledger;
   bus: EventBus;
   diagnostics: Diagnostics;
+  person: Pick<DrainHandle, 'inbox' | 'retry' | 'tell' | 'approve' | 'undo'>;
   publisher: Publisher;
 }
 
@@ -110,9 +110,24 @@ export class DrainRun implements DrainHandle {
     this.#parts.drain.stop(force, because);
   }
 
-  async retry(id?: string): Promise<string[]> {
-    const { store, tracker, drain } = this.#parts;
-    return retryBeads(store, tracker, id).finally(drain.wake);
+  inbox(): Promise<InboxItem[]> {
+    return this.#parts.person.inbox();
+  }
+
+  retry(id?: string): Promise<string[]> {
+    return this.#parts.person.retry(id).finally(this.#parts.drain.wake);
+  }
+
+  tell(id: string, text: string): Promise<ActionResult> {
+    return this.#parts.person.tell(id, text).finally(this.#parts.drain.wake);
+  }
+
+  approve(id: string, shown?: string): Promise<ActionResult> {
+    return this.#parts.person.approve(id, shown);
+  }
+
+  undo(id: string): Promise<ActionResult> {
+    return this.#parts.person.undo(id).finally(this.#parts.drain.wake);
   }
 
   book(usd: number, guessed = false): boolean {
@@ -122,6 +137,14 @@ export class DrainRun implements DrainHandle {
     store.noteCost(usd, guessed);
     drain.wake();
     return reservation.book(usd);
+  }
+
+  /** For a drain that was opened for a person's action and never run: hands back what that left unfinished. */
+  async close(): Promise<void> {
+    const { dispatcher, lander, store } = this.#parts;
+    await dispatcher.handBackAll();
+    await lander.close();
+    await store.save();
   }
 
   /** Takes up what the last run left. What fails here is tried again by the bead that needs it. */

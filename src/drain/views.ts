@@ -19,6 +19,7 @@ const SESSION_PHASES = {
   follow_up: 'follow_up',
   repair: 'repairing',
   recheck: 'rechecking',
+  review: 'rechecking',
 } as const;
 
 export interface ViewsParts {

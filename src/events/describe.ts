@@ -17,6 +17,7 @@ const SESSION_STARTS: Record<SessionPurpose, string> = {
   follow_up: 'Follow-up session started',
   repair: 'Repair session started',
   recheck: 'Recheck started',
+  review: 'Review started',
 };
 
 const SESSION_ENDS: Record<string, string> = {
@@ -105,6 +106,14 @@ function sentence(event: AtariEvent): string {
       return `Abandoned after ${countOf(event.attempts, 'attempt')} (reopen with "atari retry ${event.bead_id}")${because(event.reason)}`;
     case 'bead.question':
       return `The agent asks (answer with "atari tell ${event.bead_id} TEXT")${because(event.question)}`;
+    case 'bead.waiting': {
+      const how = event.needs_approval
+        ? ` (see "atari diff ${event.bead_id}", then "atari approve ${event.bead_id}")`
+        : '';
+      return `${event.held ? 'Held by the review' : 'Passed its gates'}, and ${event.reason}${how}`;
+    }
+    case 'bead.undone':
+      return `Undone${event.commit ? ` by ${event.commit.slice(0, 7)}` : ''} on ${event.branch}${because(event.title)}`;
     case 'epic.closed':
       return `Epic complete${because(event.title)}`;
     case 'notice':
@@ -119,6 +128,7 @@ function attemptEnd(event: EventOf<'iteration.end'>): string {
     landed: 'Done',
     failed: 'Attempt failed',
     released: 'Given back by the agent',
+    waiting: 'Finished',
     asked: 'Waiting for an answer',
     interrupted: 'Interrupted',
     unlanded: 'Finished but not landed',

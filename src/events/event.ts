@@ -2,9 +2,9 @@
 export type DrainState = 'idle' | 'working' | 'waiting' | 'paused' | 'stopping' | 'stopped';
 
 /** How an attempt ended. Only `failed` and `released` count against the bead. */
-export type AttemptResult = 'landed' | 'failed' | 'released' | 'asked' | 'interrupted' | 'unlanded';
+export type AttemptResult = 'landed' | 'failed' | 'released' | 'asked' | 'waiting' | 'interrupted' | 'unlanded';
 
-export type SessionPurpose = 'work' | 'continue' | 'follow_up' | 'repair' | 'recheck';
+export type SessionPurpose = 'work' | 'continue' | 'follow_up' | 'repair' | 'recheck' | 'review';
 
 /** An event as its producer writes it. Text fields hold foreign text as it came: sanitise them for display. */
 export type EventBody =
@@ -62,6 +62,10 @@ export type EventBody =
   | { type: 'bead.landed'; bead_id: string; title: string; branch: string; commit?: string; gated: boolean }
   | { type: 'bead.abandoned'; bead_id: string; attempts: number; reason: string }
   | { type: 'bead.question'; bead_id: string; question: string }
+  /** Its work has passed the gates, and waits for a person or a forge. `held` says that a check was unsure of it. */
+  | { type: 'bead.waiting'; bead_id: string; reason: string; needs_approval: boolean; held: boolean }
+  /** `commit` is the revert. */
+  | { type: 'bead.undone'; bead_id: string; title: string; branch: string; commit?: string }
   | { type: 'epic.closed'; bead_id: string; title: string }
   /** News that is about no one bead, such as of remote workers. */
   | { type: 'notice'; message: string }

@@ -87,6 +87,8 @@ function needsPerson(event: AtariEvent): boolean {
     case 'bead.abandoned':
     case 'bead.question':
       return true;
+    case 'bead.waiting':
+      return event.needs_approval;
     case 'drain.state_changed':
       // The user's own pause has no reason.
       return event.to === 'paused' && Boolean(event.reason);

@@ -17,12 +17,14 @@ export type CheckVerdict =
   | { kind: 'passed' }
   /** `advice` goes back to the agent. */
   | { kind: 'rejected'; advice: string }
+  /** A person has to look at the work before it lands. */
+  | { kind: 'unsure'; reason: string }
   /** The session gave no verdict, and `end` says why. */
   | { kind: 'undecided'; end: SessionEnd };
 
 /** A reader's judgement of finished work, before the gates. */
 export interface Check {
-  readonly name: 'recheck';
+  readonly name: 'recheck' | 'review';
   /** Costs nothing. */
   applies(change: ChangeToCheck): Promise<boolean>;
   run(change: ChangeToCheck, runSession: CheckSession): Promise<CheckVerdict>;

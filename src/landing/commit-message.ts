@@ -6,20 +6,21 @@ import type { Change } from './lander.ts';
 const TRAILER = 'Bead';
 
 /** `template` is `landing.subject`. */
-export function commitMessage({ id, title, type, subject, summary }: Change, template: string): string {
+export function commitMessage(change: Change, template: string): string {
+  const { id, title, type, subject, summary } = change;
   const proposed = oneLine(subject ?? '') || oneLine(title) || id;
   const values = { Subject: proposed, BeadID: id, BeadTitle: title, BeadType: type };
   const paragraphs = [
     oneLine(fillTemplate(template, values), 200) || oneLine(proposed, 200),
     clip(plainText(summary).trim(), 8000),
-    `${TRAILER}: ${oneLine(id)}`,
+    trailerOf(change),
   ];
   return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
 }
 
 /** Puts the bead's trailer back where git looks for it, if a hook has removed it or written a paragraph after it. */
-export function withTrailer(message: string, beadId: string): string {
-  const trailer = `${TRAILER}: ${oneLine(beadId)}`;
+export function withTrailer(message: string, change: Pick<Change, 'id' | 'reverts'>): string {
+  const trailer = trailerOf(change);
   const [subject = '', ...paragraphs] = message.trim().split(/\n\s*\n/);
   const last = paragraphs.at(-1)?.split('\n') ?? [''];
   const others = last.every((line) => /^[A-Za-z\d-]+: \S/.test(line)) ? paragraphs.splice(-1).flatMap(() => last) : [];
@@ -40,4 +41,8 @@ export function findLanded(
   beadId: string,
 ): Promise<string | undefined> {
   return findByTrailer(root, range, TRAILER, oneLine(beadId));
+}
+
+function trailerOf({ id, reverts }: Pick<Change, 'id' | 'reverts'>): string {
+  return `${reverts ? 'Reverts' : TRAILER}: ${oneLine(id)}`;
 }

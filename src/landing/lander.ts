@@ -16,6 +16,13 @@ export interface Change {
   work: Work;
   /** Is asked right before it lands. False if the bead has changed since the work was done. */
   isCurrent(this: void): Promise<boolean>;
+  /** Either has a person look at it first, whatever the landing mode. */
+  needsApproval?: boolean;
+  heldBecause?: string;
+  /** The commit of its work that a person has approved. */
+  approved?: string;
+  /** It takes back the bead's landed commit. */
+  reverts?: boolean;
 }
 
 /** What a pending landing waits for. It is plain JSON, and is kept in the drain's state. */
@@ -26,6 +33,8 @@ export interface Ticket {
   waitsIn: 'this_run' | 'any_run';
   /** Any other bead would meet the same obstacle, so none is to be started. */
   holdsUpAll: boolean;
+  /** Present when a person is to approve the work at `head`. */
+  approval?: { head: string; heldBecause?: string };
   /** For the lander that wrote it. */
   data: unknown;
 }

@@ -30,6 +30,13 @@ export interface MergeLanderOptions {
   folder: string;
 }
 
+/** The gates have passed `commit`, which is the work on top of `parent`. */
+export interface PassedWork {
+  kind: 'passed';
+  commit: string;
+  parent: string;
+}
+
 const TicketData = z
   .object({ files: z.array(z.string()), lock: z.string().optional(), unfiltered: z.string().optional() })
   .catch({ files: [] });
@@ -84,7 +91,22 @@ export class MergeLander implements Lander {
   }
 
   submit(change: Change, signal: AbortSignal): Promise<LandingOutcome> {
-    return this.#land(change, signal).catch(brokenLanding);
+    return this.#land<never>(change, signal, (work) => this.#queue.submit(work, signal)).catch(brokenLanding);
+  }
+
+  /** Like `submit`, but work that passes does not land. */
+  tryOut(change: Change, signal: AbortSignal): Promise<LandingOutcome | PassedWork> {
+    const gate = async (work: AcceptedWork): Promise<QueueResult | PassedWork> => {
+      const parent = await this.tip();
+      const built = await this.#committer.stack(work, parent);
+      if (built.kind !== 'stacked') return built;
+      const { commit, tree } = built;
+      if (commit === parent) return this.#queue.submit(work, signal);
+      const trial = { commit, tree, ids: [work.id], tip: parent, searching: false, onDoubt() {} };
+      const verdict = await this.#gates.test(trial, signal);
+      return verdict.kind === 'passed' || verdict.kind === 'edited' ? { ...verdict, commit, parent } : verdict;
+    };
+    return this.#land<PassedWork>(change, signal, gate).catch(brokenLanding);
   }
 
   async lookUp(ticket: Ticket): Promise<TicketStatus> {
@@ -102,7 +124,11 @@ export class MergeLander implements Lander {
   }
 
   /** The gates' edits join the work, which then starts over: checks, hooks and gates all see what lands. */
-  async #land(change: Change, signal: AbortSignal): Promise<LandingOutcome> {
+  async #land<Passed extends PassedWork>(
+    change: Change,
+    signal: AbortSignal,
+    gate: (work: AcceptedWork) => Promise<QueueResult | Passed>,
+  ): Promise<LandingOutcome | Passed> {
     const { repo, emit } = this.#options;
     let { work } = change;
     let dropped: string[] | undefined;
@@ -111,7 +137,8 @@ export class MergeLander implements Lander {
       if (accepted.kind === 'failed') return this.#unlessTipFails(gateFailed(accepted), signal);
       if (accepted.kind !== 'accepted') return accepted;
       dropped ??= accepted.merged.dropped;
-      const result = await this.#queue.submit(accepted, signal);
+      const result = await gate(accepted);
+      if (result.kind === 'passed') return result;
       if (result.kind === 'landed' && dropped.length > 0)
         emit({
           type: 'notice',

@@ -1,7 +1,15 @@
 // What a change means, whichever tracker stores it.
 import { UsageError } from '../support/errors.ts';
 import { isOrdering } from './readiness.ts';
-import { type Bead, type BeadChange, DEFAULT_PRIORITY, type Dependency, type NewBead, PARENT_EDGE } from './tracker.ts';
+import {
+  type Bead,
+  type BeadChange,
+  DEFAULT_PRIORITY,
+  type Dependency,
+  type NewBead,
+  PARENT_EDGE,
+  noSuchBead,
+} from './tracker.ts';
 
 export interface EdgeChange {
   added: Dependency[];
@@ -53,10 +61,6 @@ export function checkEdges(beads: ReadonlyMap<string, Bead>, id: string | undefi
     const shown = path.length > 8 ? [...path.slice(0, 4), '…', ...path.slice(-3)] : path;
     throw new UsageError(`That would make a cycle: ${[id, ...shown].join(' → ')}. Remove one of those edges first.`);
   }
-}
-
-export function noSuchBead(id: string): UsageError {
-  return new UsageError(`There is no bead ${id}. \`atari bead list --all\` shows the ids.`);
 }
 
 function findPath(beads: ReadonlyMap<string, Bead>, from: string, to: string): string[] | undefined {

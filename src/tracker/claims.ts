@@ -13,6 +13,12 @@ export interface HandBack {
   note?: string;
 }
 
+/** The name under which the user writes. It is never atari's, as only other people's comments steer an agent. */
+export function personName(): string {
+  const { BEADS_ACTOR, BD_ACTOR, USER, LOGNAME } = process.env;
+  return [BEADS_ACTOR, BD_ACTOR, USER, LOGNAME].find((name) => name && name !== ATARI) ?? 'user';
+}
+
 export function isClaimed(bead: Bead | undefined): boolean {
   return bead !== undefined && meets(bead, CLAIMED);
 }

@@ -134,8 +134,12 @@ export interface Tracker {
 
 export async function requireBead(tracker: Pick<Tracker, 'show'>, id: string): Promise<BeadDetail> {
   const bead = await tracker.show(id);
-  if (bead === undefined) throw new UsageError(`There is no bead ${id}.`);
+  if (bead === undefined) throw noSuchBead(id);
   return bead;
+}
+
+export function noSuchBead(id: string): UsageError {
+  return new UsageError(`There is no bead ${id}. \`atari bead list --all\` shows the ids.`);
 }
 
 export function isFinished(bead: Bead): boolean {

@@ -4,6 +4,7 @@ import { expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/load.ts';
 import { assembleDrain } from '../../src/drain/assemble.ts';
 import { describeSite, openLander } from '../../src/drain/landing-site.ts';
+import { RunScope } from '../../src/drain/schedule/run-scope.ts';
 import { StateStore } from '../../src/drain/state/store.ts';
 import { openRepository } from '../../src/git/repository.ts';
 import { Secrets } from '../../src/sandbox/secrets.ts';
@@ -82,6 +83,7 @@ async function drainWith(project, { workers, mode, delayOf }) {
   const drain = await assembleDrain({
     config,
     untilEmpty: true,
+    scope: new RunScope(await tracker.read(), {}),
     site,
     template: 'Work.',
     tracker,

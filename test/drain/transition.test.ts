@@ -36,7 +36,13 @@ const landed = kind('landed', { commit: maybe(commit) });
 
 /** What each step may come to. */
 const OUTCOMES = {
-  rest: [kind('picked', { claim }), kind('retried'), kind('rolled_back', { claim }), kind('claim_found', { claim })],
+  rest: [
+    kind('picked', { claim }),
+    kind('retried'),
+    kind('undone', { reason: text }),
+    kind('rolled_back', { claim }),
+    kind('claim_found', { claim }),
+  ],
   claim: [kind('claimed')],
   session: [
     kind('prepared', { head: maybe(commit), base: commit, conflicts: few(text), heard: few(text) }),
@@ -51,9 +57,9 @@ const OUTCOMES = {
     }),
   ],
   inspect: [kind('inspected', { head: maybe(commit), isEmpty: fc.boolean(), needsChecks: fc.boolean() })],
-  check: [kind('checks_passed'), needsRepair, kind('cut_short', { end })],
+  check: [kind('checked', { heldBecause: maybe(text) }), needsRepair, kind('cut_short', { end })],
   land: [landed, needsRepair, kind('pending', { ticket }), outage, kind('cancelled')],
-  wait: [landed, needsRepair, kind('cleared'), kind('declined', { reason: text })],
+  wait: [landed, needsRepair, kind('cleared'), kind('approved', { head: commit }), kind('declined', { reason: text })],
   search: [kind('searched', { commit: fc.oneof({ weight: 3, arbitrary: fc.constant(undefined) }, commit) })],
   settle: [kind('settled', { at: fc.nat() })],
 };

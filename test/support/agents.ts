@@ -9,6 +9,7 @@ export const write = (file_path: string, content = 'done\n') => call('Write', { 
 export const bash = (command: string) => call('Bash', { command });
 export const close = (summary = 'Did the work.') => call('mcp__atari__close_bead', { summary });
 export const release = (reason: string) => call('mcp__atari__release_bead', { reason });
+export const ask = (question: string) => call('mcp__atari__ask', { question });
 /** A reply that never comes. */
 export const silence = { delayMs: 3_600_000 };
 

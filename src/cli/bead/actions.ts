@@ -1,15 +1,23 @@
 import type { Command } from 'commander';
 import { UsageError } from '../../support/errors.ts';
 import { oneLine } from '../../support/text.ts';
-import { noSuchBead } from '../../tracker/change.ts';
+import { personName } from '../../tracker/claims.ts';
+import { findId } from '../../tracker/find-id.ts';
 import { readLimit, readPriority, splitList } from '../../tracker/flag-values.ts';
 import { beadJson, formatBeads } from '../../tracker/format.ts';
 import { listBeads } from '../../tracker/list.ts';
 import { openTracker } from '../../tracker/open.ts';
-import type { Backlog, Bead, BeadChange, BeadDetail, Tracker } from '../../tracker/tracker.ts';
+import {
+  type Backlog,
+  type Bead,
+  type BeadChange,
+  requireBead,
+  type Tracker,
+  noSuchBead,
+} from '../../tracker/tracker.ts';
 import { loadProject } from '../load-project.ts';
 import { note, print, printJson } from '../output.ts';
-import { type FieldOptions, findId, readFields, readStatus } from './fields.ts';
+import { type FieldOptions, readFields, readStatus } from './fields.ts';
 
 type Flags<Text extends string, List extends string, Switch extends string = never> = Partial<
   Record<Text, string> & Record<List, string[]> & Record<Switch | 'json', boolean>
@@ -34,7 +42,7 @@ export async function add(command: Command, words: string[]): Promise<void> {
   const { addDependencies: dependencies, deferUntil, ...fields } = await readFields(options, backlog);
   const labels = splitList([...(options.labels ?? []), ...(options.label ?? [])]);
   const id = await tracker.create({ ...fields, title, labels, dependencies, deferUntil: deferUntil ?? undefined });
-  if (options.json) printJson(beadJson(await detailOf(tracker, id), backlog.beads));
+  if (options.json) printJson(beadJson(await requireBead(tracker, id), backlog.beads));
   else print(id);
 }
 
@@ -60,7 +68,7 @@ export async function list(command: Command, words: string[]): Promise<void> {
 
 export async function show(command: Command, typed: string[]): Promise<void> {
   const { tracker, backlog } = await open(command);
-  const details = await Promise.all(findIds(typed, backlog).map((id) => detailOf(tracker, id)));
+  const details = await Promise.all(findIds(typed, backlog).map((id) => requireBead(tracker, id)));
   printBeads(command, details, backlog);
 }
 
@@ -75,7 +83,7 @@ export async function update(command: Command, typed: string[]): Promise<void> {
   const { appendNotes, comment, claim, setLabels } = options;
   const addLabels = splitList([setLabels, options.addLabel, options.labels].flatMap((labels) => labels ?? []));
   for (const id of ids) {
-    const bead = await detailOf(tracker, id);
+    const bead = await requireBead(tracker, id);
     const change: BeadChange = {
       ...fields,
       comment,
@@ -84,7 +92,7 @@ export async function update(command: Command, typed: string[]): Promise<void> {
       removeDependencies: splitList(options.removeDep ?? []).map((target) => findEdge(bead, target, backlog)),
     };
     if (appendNotes) change.notes = [fields.notes ?? bead.notes, appendNotes].filter(Boolean).join('\n');
-    if (claim) Object.assign(change, { status: 'in_progress', assignee: fields.assignee || actor() });
+    if (claim) Object.assign(change, { status: 'in_progress', assignee: fields.assignee || personName() });
     const expected = claim ? { status: 'open', assignee: bead.assignee && change.assignee } : undefined;
     if (!(await tracker.update(id, change, expected))) {
       throw claim ? new UsageError(`Cannot claim ${id}: it is not open, or someone else has it.`) : noSuchBead(id);
@@ -111,13 +119,8 @@ export async function close(command: Command, typed: string[]): Promise<void> {
 async function open(command: Command, { create = false } = {}): Promise<{ tracker: Tracker; backlog: Backlog }> {
   const { root, config } = loadProject(command);
   const { backend, timeout: timeoutMs } = config.tracker;
-  const tracker = await openTracker({ root, backend, timeoutMs, env: process.env, actor: actor(), create });
+  const tracker = await openTracker({ root, backend, timeoutMs, env: process.env, actor: personName(), create });
   return { tracker, backlog: await tracker.read() };
-}
-
-function actor(): string {
-  const { BEADS_ACTOR, BD_ACTOR, USER, LOGNAME } = process.env;
-  return BEADS_ACTOR || BD_ACTOR || USER || LOGNAME || 'user';
 }
 
 function findIds(typed: string[], backlog: Backlog): string[] {
@@ -132,14 +135,8 @@ function findEdge(bead: Bead, typed: string, backlog: Backlog): string {
   return id;
 }
 
-async function detailOf(tracker: Tracker, id: string): Promise<BeadDetail> {
-  const detail = await tracker.show(id);
-  if (detail === undefined) throw noSuchBead(id);
-  return detail;
-}
-
 async function printChanged(command: Command, tracker: Tracker, ids: string[]): Promise<void> {
-  if (command.opts().json) printBeads(command, await Promise.all(ids.map((id) => detailOf(tracker, id))));
+  if (command.opts().json) printBeads(command, await Promise.all(ids.map((id) => requireBead(tracker, id))));
 }
 
 function printBeads(command: Command, beads: Bead[], backlog?: Backlog): void {

@@ -3,7 +3,7 @@ import { createReadStream } from 'node:fs';
 import { parseDuration } from '../../config/duration.ts';
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { MAX_LINE_BYTES } from '../../tracker/builtin/lines.ts';
-import { noSuchBead } from '../../tracker/change.ts';
+import { findId } from '../../tracker/find-id.ts';
 import { readDependency, readPriority, splitList } from '../../tracker/flag-values.ts';
 import { parseTime, toStatus } from '../../tracker/record.ts';
 import type { Backlog, BeadChange } from '../../tracker/tracker.ts';
@@ -42,16 +42,6 @@ export function readStatus(value: string, { beads }: Backlog): string {
   const status = toStatus(value);
   if (STATUSES.includes(status) || [...beads.values()].some((bead) => bead.status === status)) return status;
   throw new UsageError(`--status ${value}: use open, in_progress, blocked, deferred or closed.`);
-}
-
-/** An id may be typed in any letter case, and without its prefix. */
-export function findId(typed: string, { beads }: Backlog): string {
-  if (beads.has(typed)) return typed;
-  const suffix = `-${typed.trim().toLowerCase()}`;
-  const [id, ...others] = [...beads.keys()].filter((candidate) => `-${candidate.toLowerCase()}`.endsWith(suffix));
-  if (id === undefined) throw noSuchBead(typed);
-  if (others.length > 0) throw new UsageError(`${typed} may mean ${id} or ${others[0]}. Give the whole id.`);
-  return id;
 }
 
 function readDeferral(value: string): number | null {

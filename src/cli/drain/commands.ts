@@ -1,11 +1,14 @@
-import { Argument, type Command, Option } from 'commander';
+import { Argument, type Command, InvalidArgumentError, Option } from 'commander';
 
 const API_KEY = ['--allow-api-key', 'allow billing to ANTHROPIC_API_KEY'] as const;
 
 export function addDrainCommands(program: Command): void {
   const start = program
     .command('start')
-    .description('work through the backlog')
+    .description('work through the backlog, or only the named beads')
+    .argument('[ids...]', 'work only these beads or epics, and then exit')
+    .option('--max-beads <n>', 'start at most so many beads, and then exit', readCount)
+    .option('--land <mode>', 'merge, or approve to have finished work wait in the inbox')
     .option('--workers <n>', 'how many beads to work at once')
     .option('--until-empty', 'exit when nothing is ready, running or due for a retry')
     .addOption(new Option('--daemon', 'run in the background').conflicts('tui'))
@@ -19,7 +22,7 @@ export function addDrainCommands(program: Command): void {
     .option('--observer-model <model>', 'model for the observer pane')
     .option('--observer-layout <layout>', 'horizontal or vertical')
     .option('--graph-density <density>', 'minimal, compact, standard or verbose')
-    .action(async (_options, command: Command) => (await import('./start.ts')).start(command));
+    .action(async (ids: string[], _options, command: Command) => (await import('./start.ts')).start(ids, command));
   program
     .command('status')
     .description('show what the drain is doing')
@@ -49,6 +52,30 @@ export function addDrainCommands(program: Command): void {
     .action(async (id: string | undefined, _options, command: Command) =>
       (await import('./steer.ts')).retry(id, command),
     );
+  program
+    .command('inbox')
+    .description('list the questions, approvals and abandoned beads that wait for you')
+    .option('--json', 'print JSON')
+    .option('--show-findings', 'also show what agents said about security findings')
+    .action(async (_options, command: Command) => (await import('./inbox.ts')).inbox(command));
+  program
+    .command('tell')
+    .description("answer a bead's question, steer its agent, or send its work back")
+    .argument('<id>')
+    .argument('<text...>')
+    .action(async (id: string, words: string[], _options, command: Command) =>
+      (await import('./person.ts')).tell(id, words, command),
+    );
+  program
+    .command('approve')
+    .description('land work that waits for your approval')
+    .argument('<id>')
+    .action(async (id: string, _options, command: Command) => (await import('./person.ts')).approve(id, command));
+  program
+    .command('undo')
+    .description("revert a landed bead's commit through the gates, and park the bead")
+    .argument('<id>')
+    .action(async (id: string, _options, command: Command) => (await import('./person.ts')).undo(id, command));
   program
     .command('attach')
     .description('open the terminal UI on a running drain')
@@ -87,4 +114,9 @@ function addFilterOptions(command: Command): Command {
     .option('--exclude-labels <a,b>', 'skip beads with any of these labels')
     .option('--selection-mode <mode>', 'top-level or global')
     .option('--eager-switch', 'interrupt a session for more urgent work');
+}
+
+function readCount(value: string): number {
+  if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError('Give a whole number, 1 or more.');
+  return Number(value);
 }

@@ -4,6 +4,7 @@ import { loadProject } from '../load-project.ts';
 
 const FLAG_KEYS: Record<string, string> = {
   '--workers': 'workers',
+  '--land': 'landing.mode',
   '--label': 'workqueue.label',
   '--epic': 'workqueue.epic',
   '--unassigned-only': 'workqueue.unassigned_only',

@@ -9,12 +9,13 @@ const EXIT_GRACE_MS = 5000;
 
 interface StartOptions {
   untilEmpty?: boolean;
+  maxBeads?: number;
   daemon?: boolean;
   tui?: boolean;
 }
 
-export async function start(command: Command): Promise<void> {
-  const { untilEmpty = false, daemon, tui } = command.opts<StartOptions>();
+export async function start(ids: string[], command: Command): Promise<void> {
+  const { untilEmpty, maxBeads, daemon, tui } = command.opts<StartOptions>();
   const project = loadDrainProject(command);
   if (daemon && !isDaemon()) {
     await hideRuntimeFiles(project.root, project.config);
@@ -27,7 +28,9 @@ export async function start(command: Command): Promise<void> {
   const display = daemon ? 'none' : wantsTui ? 'tui' : 'lines';
   const { serveDrain } = await import('../../control/serve-drain.ts');
   process.exitCode = await serveDrain(project, {
-    untilEmpty,
+    untilEmpty: untilEmpty || ids.length > 0 || maxBeads !== undefined,
+    ids,
+    maxBeads,
     show: (bus) => showProgress(display, bus, project.config.paths.socket),
   });
   // All is saved by now. A handle that a library has left open must not keep a stopped drain alive.

@@ -2,6 +2,7 @@
 import type { Command } from 'commander';
 import type { LoadedConfig } from '../../config/load.ts';
 import { connect, NotRunningError } from '../../control/client.ts';
+import { askDrain } from '../../control/person-actions.ts';
 import { countOf, formatDuration } from '../../support/text.ts';
 import { loadProject } from '../load-project.ts';
 import { note, print } from '../output.ts';
@@ -36,12 +37,11 @@ export async function stop(command: Command): Promise<void> {
 
 export async function retry(id: string | undefined, command: Command): Promise<void> {
   const project = loadProject(command);
-  const ids = await connect(project.config.paths.socket)
-    .retry(id)
-    .catch((error: unknown) => {
-      if (error instanceof NotRunningError) return retryAlone(project, id);
-      throw error;
-    });
+  const ids = await askDrain(
+    project,
+    (drain) => drain.retry(id),
+    () => retryAlone(project, id),
+  );
   print(ids.length === 0 ? 'No bead is abandoned or backing off.' : `To be tried again: ${ids.join(', ')}`);
 }
 
@@ -50,7 +50,7 @@ async function retryAlone(project: LoadedConfig, id: string | undefined): Promis
   const [{ claimInstance }, { StateStore }, { retryBeads }, { openBacklog }] = await Promise.all([
     import('../../control/instance.ts'),
     import('../../drain/state/store.ts'),
-    import('../../drain/retry.ts'),
+    import('../../drain/person/retry.ts'),
     import('../../drain/backlog.ts'),
   ]);
   const instance = claimInstance({ root: project.root, pidFile: project.config.paths.pid });

@@ -67,8 +67,13 @@ export function advanceAttempt(
       return afterInspection({ ...record, head: outcome.head, base: outcome.base, conflicts: [] }, outcome);
     case 'outdated':
       return sendBack(change(record, { jobId: rules.newId }), 'continue');
-    case 'checks_passed':
-      return change(record, { step: 'land', checked: record.head, jobId: rules.newId });
+    case 'checked': {
+      const { heldBecause } = outcome;
+      return change(record, { step: 'land', checked: record.head, heldBecause, jobId: rules.newId });
+    }
+    case 'approved':
+      // Whatever a check would say, the person has seen this commit.
+      return change(record, { step: 'inspect', approved: outcome.head, checked: outcome.head });
     case 'cleared':
       return attempt.step === 'land' ? change(record, { step: 'inspect' }) : record;
     case 'needs_repair':
@@ -132,7 +137,8 @@ function afterInspection(record: WorkingRecord, { head, isEmpty, needsChecks }: 
   if (isEmpty && denials.length > 0)
     return giveUp(record, 'failed', `The agent closed the bead without a change: ${decision?.text ?? ''}`);
   if (isEmpty && !warned.includes('empty')) return warn('empty');
-  return change(record, { step: needsChecks && (head === undefined || checked !== head) ? 'check' : 'land' });
+  if (!needsChecks) return change(record, { step: 'land', heldBecause: undefined });
+  return change(record, { step: head === undefined || checked !== head ? 'check' : 'land' });
 }
 
 function repair(record: WorkingRecord, { advice, reason, needsPerson }: NeedsRepair, { config }: Rules): Advanced {
@@ -145,7 +151,7 @@ function repair(record: WorkingRecord, { advice, reason, needsPerson }: NeedsRep
 
 /** A close holds only for the work that it was asked for, so the agent has to ask again. */
 function sendBack(record: WorkingRecord, step: 'repair' | 'continue'): WorkingRecord {
-  return change(record, { step, decision: undefined, batches: 1 });
+  return change(record, { step, decision: undefined, approved: undefined, batches: 1 });
 }
 
 /** An agent that gives up after a denial will be denied again, so a person has to change the setting first. */

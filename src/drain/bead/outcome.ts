@@ -27,7 +27,8 @@ export type AttemptOutcome =
       leftOut?: LeftOutFile[];
     }
   | { kind: 'inspected'; head?: string; base?: string; isEmpty: boolean; needsChecks: boolean }
-  | { kind: 'checks_passed' }
+  | { kind: 'checked'; heldBecause?: string }
+  | { kind: 'approved'; head: string }
   /** A paid step did not run to its end, or could not start. */
   | { kind: 'cut_short'; end: SessionEnd }
   | LandingOutcome
@@ -49,4 +50,6 @@ export type BeadOutcome =
   /** The tracker has been told. A closed bead's `at` and `identity` are as the tracker gave them then. */
   | { kind: 'settled'; at: number; identity?: string }
   | { kind: 'retried' }
+  /** Its landed commit has been reverted. */
+  | { kind: 'undone'; reason: string }
   | AttemptOutcome;

@@ -31,6 +31,10 @@ const Attempt = z.object({
   warned: z.array(z.enum(['empty', 'left_out'])).optional(),
   /** The commit that the checks have passed. */
   checked: z.string().optional(),
+  /** Why a check wants a person to look at that commit. */
+  heldBecause: z.string().optional(),
+  /** The commit that a person has approved. */
+  approved: z.string().optional(),
 });
 
 const Claim = z.object({
@@ -59,6 +63,7 @@ const Ticket = z.object({
   reason: z.string(),
   waitsIn: z.enum(['this_run', 'any_run']),
   holdsUpAll: z.boolean(),
+  approval: z.object({ head: z.string(), heldBecause: z.string().optional() }).optional(),
   data: z.unknown(),
 });
 
@@ -74,7 +79,7 @@ const BeadStage = z.discriminatedUnion('kind', [
   /** The tracker is still to be told. */
   z.object({ kind: z.literal('settling'), claim: Claim, ending: Ending }),
   /** It is `blocked` in the tracker until a person reopens it. */
-  z.object({ kind: z.literal('parked'), why: z.enum(['abandoned', 'question']), text: z.string() }),
+  z.object({ kind: z.literal('parked'), why: z.enum(['abandoned', 'question', 'undone']), text: z.string() }),
   /** `identity` tells the bead from a later one with the same id. */
   z.object({
     kind: z.literal('closed'),
@@ -97,6 +102,8 @@ export const BeadRecord = z.object({
   base: z.string().optional(),
   /** Files on the bead's branch whose conflicts may be unresolved. */
   conflicts: z.array(z.string()),
+  /** It has waited for approval, so changed work needs one too, in whatever mode a later run lands. */
+  needsApproval: z.boolean().optional(),
   attempt: Attempt.optional(),
 });
 

@@ -21,9 +21,9 @@ const OUTCOMES: Partial<Record<Step, AttemptOutcome['kind'][]>> = {
     'cut_short',
   ],
   inspect: ['branch_deleted', 'outdated', 'inspected'],
-  check: ['checks_passed', 'needs_repair', 'cut_short'],
+  check: ['checked', 'needs_repair', 'cut_short'],
   land: [...FROM_LANDER, 'outage', 'cancelled'],
-  wait: [...FROM_LANDER, 'cleared', 'declined'],
+  wait: [...FROM_LANDER, 'cleared', 'approved', 'declined'],
 };
 
 /** An outcome that does not fit the record's stage, such as a late one, changes nothing. */
@@ -60,6 +60,7 @@ export function transition(record: BeadRecord, outcome: BeadOutcome, rules: Rule
     case 'searched':
     case 'settled':
     case 'retried':
+    case 'undone':
       return record;
     default:
       return OUTCOMES[nextStep(record)]?.includes(outcome.kind) ? duringAttempt(record, claim, outcome, rules) : record;
@@ -99,6 +100,8 @@ function whileUnclaimed(record: BeadRecord, outcome: BeadOutcome, rules: Rules):
       const ending = { result: 'landed', commit: stage.commit, summary: '', again: true } as const;
       return { ...record, stage: { kind: 'settling', claim: outcome.claim, ending } };
     }
+    case 'undone':
+      return { ...record, lastError: outcome.reason, stage: { kind: 'parked', why: 'undone', text: outcome.reason } };
     case 'retried':
       return stage.kind === 'closed' ? record : reopen(record);
     default:
@@ -110,14 +113,17 @@ function whileUnclaimed(record: BeadRecord, outcome: BeadOutcome, rules: Rules):
 function reopen(record: BeadRecord): BeadRecord {
   const { stage } = record;
   if (stage.kind === 'closed') return newRecord(record.id);
-  const costUsd = stage.kind === 'parked' && stage.why === 'abandoned' ? 0 : record.costUsd;
+  const costUsd = stage.kind === 'parked' && stage.why !== 'question' ? 0 : record.costUsd;
   return { ...record, stage: { kind: 'open' }, failures: 0, costUsd };
 }
 
 function duringAttempt(record: BeadRecord, claim: Claim, outcome: AttemptOutcome, rules: Rules): BeadRecord {
   const attempt = record.attempt ?? newAttempt(rules.newId);
-  if (outcome.kind === 'pending')
-    return { ...record, stage: { kind: 'waiting', claim, on: 'lander', ticket: outcome.ticket } };
+  if (outcome.kind === 'pending') {
+    const { ticket } = outcome;
+    const needsApproval = record.needsApproval || (ticket.approval && ticket.approval.heldBecause === undefined);
+    return { ...record, needsApproval, stage: { kind: 'waiting', claim, on: 'lander', ticket } };
+  }
   if (outcome.kind === 'branch_in_use') {
     const ticket = { reason: outcome.reason, waitsIn: 'this_run', holdsUpAll: false, data: null } as const;
     return { ...record, stage: { kind: 'waiting', claim, on: 'branch', ticket } };

@@ -11,6 +11,7 @@ import type { StateStore } from '../state/store.ts';
 import { backlogChanges } from './backlog-changes.ts';
 import type { BeadDriver } from './bead-driver.ts';
 import type { Dispatcher } from './dispatcher.ts';
+import type { RunScope } from './run-scope.ts';
 import { parkedFor, planQueue, type Queue } from './selection.ts';
 
 /** A tracker file that is being saved, or a tracker that is briefly away, is read again before anyone is told. */
@@ -18,6 +19,7 @@ const QUIET_RETRIES = 3;
 
 export interface BacklogSyncParts {
   config: Pick<Config, 'workqueue' | 'bdactivity'>;
+  scope: RunScope;
   tracker: TrackerReader;
   confidential: ConfidentialBeads;
   store: StateStore;
@@ -134,11 +136,11 @@ export class BacklogSync {
   }
 
   #plan(): Queue {
-    const { config, store, confidential } = this.#parts;
+    const { config, store, scope, confidential } = this.#parts;
     const { backlog } = this;
     const { records, focus, releases } = store;
     this.#planned = { backlog, releases };
-    return planQueue({ backlog, settings: config.workqueue, records, focus, now: Date.now(), confidential });
+    return planQueue({ backlog, settings: config.workqueue, records, focus, now: Date.now(), scope, confidential });
   }
 }
 

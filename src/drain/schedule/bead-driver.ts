@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Config } from '../../config/schema.ts';
 import type { Ledger } from '../../jobs/ledger.ts';
 import type { OutageHold } from '../../jobs/outage-hold.ts';
@@ -31,10 +32,13 @@ export interface DriverParts {
   outages: OutageHold;
 }
 
+/** How this run is done with a bead. Work that waits beyond the run is `held` if a check was unsure of it. */
+export type RunEnd = Ending | { result: 'waiting'; held: boolean };
+
 export interface DriverListener {
   /** A worker or some of the budget has become free, or a bead has come to rest. */
   onChange(): void;
-  onEnd(id: string, ending: Ending): void;
+  onEnd(id: string, end: RunEnd): void;
 }
 
 /** Takes a bead's steps, one after another, for as long as it has one that can run now. */
@@ -79,6 +83,12 @@ export class BeadDriver {
     this.carryOn(id, { kind: 'interrupted', reason });
   }
 
+  /** Resolves when none of the bead's steps is being taken, or `until` says so of its record. */
+  async rested(id: string, until: (record: BeadRecord) => boolean = () => false): Promise<void> {
+    do await sleep(20);
+    while (this.#runs.get(id)?.busy && !until(this.#parts.store.record(id)));
+  }
+
   /** Hands back a claim that an earlier run or a failed step has left, and rejects if that fails again. */
   async handBack(id: string): Promise<void> {
     const { steps, store, ledger } = this.#parts;
@@ -100,7 +110,7 @@ export class BeadDriver {
   async #drive(run: BeadRun, first?: () => Promise<BeadOutcome>): Promise<void> {
     const { store, publisher } = this.#parts;
     const { id } = run;
-    let ending: Ending | undefined;
+    let ending: RunEnd | undefined;
     let stepped = false;
     run.busy = true;
     for (let next = first?.() ?? this.#takeStep(run); next !== undefined; next = this.#takeStep(run)) {
@@ -125,7 +135,9 @@ export class BeadDriver {
     }
     run.busy = false;
     const record = store.record(id);
-    const goesOn = record.stage.kind === 'working' || record.stage.kind === 'waiting';
+    const ticket = record.stage.kind === 'waiting' ? record.stage.ticket : undefined;
+    const goesOn = record.stage.kind === 'working' || ticket?.waitsIn === 'this_run';
+    if (ticket?.waitsIn === 'any_run') ending = { result: 'waiting', held: ticket.approval?.heldBecause !== undefined };
     if (!goesOn) this.#runs.delete(id);
     if (ending !== undefined && run.claimed) this.#reportEnd(run, ending);
     // A bead that only found no worker has changed nothing.
@@ -174,17 +186,22 @@ export class BeadDriver {
       const { title = '', priority = 0 } = publisher.findBead(id) ?? {};
       publisher.emit({ type: 'iteration.start', bead_id: id, title, priority, attempt: attempts });
     }
-    run.claimed ||= stage.kind === 'working' || stage.kind === 'waiting' || outcome.kind === 'landed';
+    run.claimed ||= stage.kind === 'working' || outcome.kind === 'landed';
     if (outcome.kind === 'session_ended')
       for (const message of new Set(outcome.denials)) publisher.emit({ type: 'error', bead_id: id, message });
-    if (stage.kind === 'waiting' && stage.ticket.reason !== run.waitedFor) {
-      run.waitedFor = stage.ticket.reason;
-      const message = `${id} cannot land, because ${run.waitedFor}. It goes on once that is cleared, and is kept on ${branchOf(id)}.`;
-      publisher.announce({ type: 'error', bead_id: id, message, needs_person: true });
-    }
+    if (stage.kind !== 'waiting' || stage.ticket.reason === run.waitedFor) return;
+    const { reason, waitsIn, approval } = stage.ticket;
+    const message = `${id} cannot land, because ${reason}. It goes on once that is cleared, and is kept on ${branchOf(id)}.`;
+    const asks = { needs_approval: approval !== undefined, held: approval?.heldBecause !== undefined };
+    run.waitedFor = reason;
+    publisher.announce(
+      waitsIn === 'this_run'
+        ? { type: 'error', bead_id: id, message, needs_person: true }
+        : { type: 'bead.waiting', bead_id: id, reason, ...asks },
+    );
   }
 
-  #reportEnd(run: BeadRun, ending: Ending): void {
+  #reportEnd(run: BeadRun, ending: RunEnd): void {
     const { publisher, outages } = this.#parts;
     const { result } = ending;
     const isCutOff = result === 'interrupted' || result === 'unlanded';

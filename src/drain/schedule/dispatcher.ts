@@ -3,9 +3,10 @@ import type { Ledger } from '../../jobs/ledger.ts';
 import type { OutageHold } from '../../jobs/outage-hold.ts';
 import { type Backlog, isFinished } from '../../tracker/tracker.ts';
 import { nextStep } from '../bead/next-step.ts';
-import { claimOf, type Ending } from '../bead/record.ts';
+import { claimOf } from '../bead/record.ts';
 import type { StateStore } from '../state/store.ts';
-import type { BeadDriver } from './bead-driver.ts';
+import type { BeadDriver, RunEnd } from './bead-driver.ts';
+import type { RunScope } from './run-scope.ts';
 import { isMoreUrgent, pickOrder, type Queue, type ReadyBead } from './selection.ts';
 
 /** So many different beads failing in a row points to a cause that is none of theirs. */
@@ -15,6 +16,7 @@ const BEADS_PER_WORKER = 4;
 
 export interface DispatcherParts {
   config: Pick<Config, 'workers' | 'workqueue'>;
+  scope: RunScope;
   driver: BeadDriver;
   store: StateStore;
   ledger: Ledger;
@@ -31,6 +33,8 @@ export class Dispatcher {
 
   constructor(parts: DispatcherParts) {
     this.#parts = parts;
+    for (const id of parts.scope.namedWork)
+      if (parts.store.record(id).stage.kind !== 'waiting') this.unfinished.add(id);
   }
 
   /** The beads that are getting on by themselves, and wait for no person. */
@@ -63,14 +67,16 @@ export class Dispatcher {
   }
 
   dispatch(queue: Queue): void {
-    const { config, driver, ledger, store } = this.#parts;
+    const { config, scope, driver, ledger, store } = this.#parts;
     for (const id of this.#picked.keys()) if (!driver.runs.has(id)) this.#picked.delete(id);
     const unstarted = queue.ready
       .slice(0, driver.runs.size + config.workers)
-      .filter(({ bead }) => !driver.runs.has(bead.id));
+      .filter(({ bead }) => !driver.runs.has(bead.id) && !scope.overLimit(bead.id));
     let started = 0;
     for (const ready of unstarted) {
       if (driver.freeWorker() === undefined || this.stalled || !ledger.admits('bead')) break;
+      if (scope.overLimit(ready.bead.id)) continue;
+      scope.noteStart(ready.bead.id);
       this.#picked.set(ready.bead.id, ready);
       driver.start(ready.bead);
       started++;
@@ -80,16 +86,26 @@ export class Dispatcher {
     if (config.workqueue.eager_switch && driver.freeWorker() === undefined) this.#makeRoom(unstarted.slice(started));
   }
 
-  count(id: string, { result }: Ending): void {
-    // A landed bead leaves this set once the tracker shows it closed.
-    this.unfinished.add(id);
-    if (result === 'landed') this.#failedInARow.clear();
+  count(id: string, end: RunEnd): void {
+    const { result } = end;
+    // A landed bead leaves this set once the tracker shows it closed. To wait as the user asked is to be done.
+    if (result === 'waiting' && !end.held) this.unfinished.delete(id);
+    else this.unfinished.add(id);
+    if (result === 'landed' || result === 'waiting') this.#failedInARow.clear();
     if (result !== 'failed' && result !== 'released') return;
     if (this.#failedInARow.add(id).size < FAILURES_IN_A_ROW) return;
     const ids = [...this.#failedInARow].join(', ');
     this.#parts.outages.pause(
       `Five different beads failed in a row (${ids}). Look for a common cause in their comments.`,
     );
+  }
+
+  async handBackAll(): Promise<void> {
+    const { driver } = this.#parts;
+    for (const id of driver.runs.keys()) {
+      driver.interrupt(id, 'no drain is running');
+      await driver.rested(id);
+    }
   }
 
   forgetFailures(): void {

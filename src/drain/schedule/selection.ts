@@ -3,6 +3,7 @@ import type { Config } from '../../config/schema.ts';
 import type { ConfidentialBeads } from '../../tracker/confidential-beads.ts';
 import type { Backlog, Bead } from '../../tracker/tracker.ts';
 import { type BeadRecord, claimOf, retryTime } from '../bead/record.ts';
+import type { RunScope } from './run-scope.ts';
 
 type Filters = Omit<Config['workqueue'], 'poll_interval' | 'discovered'>;
 
@@ -30,24 +31,27 @@ export interface QueueInputs {
   /** The top-level item that is being worked through. */
   focus?: string;
   now: number;
+  scope?: Pick<RunScope, 'named' | 'overLimit'>;
   confidential?: Pick<ConfidentialBeads, 'includes' | 'waitReason'>;
 }
 
 const PARKED = {
   abandoned: 'abandoned; `atari retry ID` reopens it',
   question: 'its agent has a question; `atari inbox` shows it',
+  undone: 'undone; `atari tell ID TEXT` reopens it',
 };
 
-export function planQueue({ backlog, settings, records, focus, now, confidential }: QueueInputs): Queue {
+export function planQueue({ backlog, settings, records, focus, now, scope, confidential }: QueueInputs): Queue {
   const readiness = backlog.readiness(now);
   const queue: Queue = { ready: [], waiting: [], backingOff: new Set(), changesAt: readiness.changesAt ?? Infinity };
   const topOf = inherited<Bead>(backlog, (bead, above) => above ?? bead);
-  const filterOf = filterFor(backlog, settings);
+  const filterOf = scope?.named.length ? onlyNamed(backlog, scope.named) : filterFor(backlog, settings);
   for (const bead of readiness.ready) {
     const record = records.get(bead.id);
     const retryAt = retryTime(record);
     let reason =
       filterOf(bead) ??
+      scope?.overLimit(bead.id) ??
       (confidential?.includes(bead) ? confidential.waitReason(bead) : undefined) ??
       (record && claimOf(record) && 'being claimed or handed back');
     if (reason === undefined && retryAt > now) {
@@ -60,8 +64,11 @@ export function planQueue({ backlog, settings, records, focus, now, confidential
     else queue.waiting.push({ id: bead.id, reason });
   }
   for (const { id, reason } of readiness.waiting) {
-    const why = parkedFor(records.get(id), backlog.beads.get(id));
-    queue.waiting.push({ id, reason: why === undefined ? reason : PARKED[why].replace('ID', () => id) });
+    const record = records.get(id);
+    const why = parkedFor(record, backlog.beads.get(id));
+    const ours =
+      record?.stage.kind === 'waiting' ? record.stage.ticket.reason : why && PARKED[why].replace('ID', () => id);
+    queue.waiting.push({ id, reason: ours ?? reason });
   }
   queue.ready.sort(pickOrder(settings, focus));
   return queue;
@@ -101,6 +108,12 @@ export function filterFor(backlog: Backlog, settings: Filters): (bead: Bead) => 
     const excluded = exclude_labels.find((each) => has(bead, each));
     return excluded && `has the excluded label ${excluded}`;
   };
+}
+
+/** Beads that the user names are worked whatever the filters say. */
+function onlyNamed(backlog: Backlog, named: string[]): (bead: Bead) => string | undefined {
+  const isNamed = inherited<boolean>(backlog, (bead, above) => above === true || named.includes(bead.id));
+  return (bead) => (isNamed(bead) ? undefined : 'not named');
 }
 
 function byRank(a: Bead, b: Bead): number {

@@ -43,14 +43,16 @@ export class CheckSteps {
     const { root, branch } = branches.repo;
     const from = base ?? `refs/heads/${branch}`;
     const change = { bead: await requireBead(tracker, id), repo: root, base: from, commit: head ?? from };
+    const doubts: string[] = [];
     for (const check of await this.#due(change)) {
       const verdict = await check.run(change, (job, answer) =>
         sessions.run(run, { ...job, id: `${attempt.jobId}-${check.name}` }, { purpose: check.name, answer }),
       );
       if (verdict.kind === 'undecided') return { kind: 'cut_short', end: verdict.end };
       if (verdict.kind === 'rejected') return { kind: 'needs_repair', advice: verdict.advice, reason: verdict.advice };
+      if (verdict.kind === 'unsure') doubts.push(verdict.reason);
     }
-    return { kind: 'checks_passed' };
+    return { kind: 'checked', heldBecause: doubts.join('\n') || undefined };
   }
 
   async #due(change: ChangeToCheck): Promise<Check[]> {

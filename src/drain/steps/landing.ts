@@ -35,6 +35,9 @@ export class LandingSteps {
       summary: publisher.quote(id, attempt.decision?.text ?? '', ''),
       confidential: publisher.isConfidential(id),
       work: { head, base: record.head === undefined ? head : record.base },
+      needsApproval: record.needsApproval,
+      heldBecause: attempt.heldBecause,
+      approved: attempt.approved,
       isCurrent: () => this.#isCurrent(record),
     };
     return lander.submit(change, signal);
@@ -49,6 +52,9 @@ export class LandingSteps {
     const status = await lander.lookUp(stage.ticket);
     if (status.kind !== 'pending') return status;
     if (!(await this.#isCurrent(record))) return { kind: 'outdated' };
+    // The user may have added to the branch, or deleted it.
+    const { approval } = status.ticket;
+    if (approval !== undefined && (await branches.read(record)).head !== approval.head) return { kind: 'cleared' };
     return JSON.stringify(status.ticket) === JSON.stringify(stage.ticket) ? undefined : status;
   }
 

@@ -81,7 +81,7 @@ export class Committer {
     if (judged.kind === 'failed') judged = await this.#runHooks(hooks, proposed, signal);
     if (judged.kind === 'failed' && judged.stage === 'command') return hookRefusal(judged, message);
     if (judged.kind !== 'accepted') return judged;
-    if (judged.message !== message) accepted.message = withTrailer(secrets.mask(judged.message), id);
+    if (judged.message !== message) accepted.message = withTrailer(secrets.mask(judged.message), change);
     if (judged.tree === merged.tree) return accepted;
     const edited = { head: await commitTree(repo, judged.tree, [tip], "Take up the hooks' edits\n"), base: tip };
     const again = await mergeWork(repo, edited, tip, frozen);

@@ -1,8 +1,8 @@
-import { UsageError } from '../support/errors.ts';
-import type { Tracker } from '../tracker/tracker.ts';
-import type { BeadRecord } from './bead/record.ts';
-import { parkedFor } from './schedule/selection.ts';
-import type { StateStore } from './state/store.ts';
+import { UsageError } from '../../support/errors.ts';
+import type { Tracker } from '../../tracker/tracker.ts';
+import type { BeadRecord } from '../bead/record.ts';
+import { parkedFor } from '../schedule/selection.ts';
+import type { StateStore } from '../state/store.ts';
 
 /** Reopens one abandoned or backing-off bead, or all of them, and gives their ids. */
 export async function retryBeads(store: StateStore, tracker: Tracker, id: string | undefined): Promise<string[]> {
@@ -10,7 +10,7 @@ export async function retryBeads(store: StateStore, tracker: Tracker, id: string
   const canRetry = (record: BeadRecord): boolean => {
     const bead = beads.get(record.id);
     if (bead?.status === 'open') return record.failures > 0 && !('claim' in record.stage);
-    return parkedFor(record, bead) === 'abandoned';
+    return parkedFor(record, bead) === 'abandoned' || (id !== undefined && parkedFor(record, bead) === 'undone');
   };
   const chosen = [...store.records.values()].filter((record) => (id ?? record.id) === record.id && canRetry(record));
   if (id !== undefined && chosen.length === 0) {

@@ -1,0 +1,50 @@
+import type { Outage } from '../runners/session.ts';
+import type { Change, Lander, LandingOutcome, Ticket, TicketStatus } from './lander.ts';
+import type { MergeLander } from './merge-lander.ts';
+
+/** Has work that passed its gates wait for a person: all of it, or only the changes that a check has held. */
+export class ApprovalLander implements Lander {
+  readonly #merge: MergeLander;
+  readonly #always: boolean;
+
+  constructor(merge: MergeLander, always: boolean) {
+    this.#merge = merge;
+    this.#always = always;
+  }
+
+  async submit(change: Change, signal: AbortSignal): Promise<LandingOutcome> {
+    const { approved, heldBecause, work } = change;
+    const asks = this.#always || change.needsApproval || heldBecause !== undefined;
+    if (!asks || approved === work.head) return this.#merge.submit(change, signal);
+    const outcome = await this.#merge.tryOut(change, signal);
+    if (outcome.kind !== 'passed') return outcome;
+    const approval = { head: work.head, heldBecause };
+    const ticket = { reason: 'it waits for your approval', waitsIn: 'any_run', holdsUpAll: false, data: null } as const;
+    return { kind: 'pending', ticket: { ...ticket, approval } };
+  }
+
+  /** An approval does not come through here: the work is submitted again, as approved. */
+  async lookUp(ticket: Ticket): Promise<TicketStatus> {
+    return ticket.approval === undefined ? this.#merge.lookUp(ticket) : { kind: 'pending', ticket };
+  }
+
+  tip(): Promise<string> {
+    return this.#merge.tip();
+  }
+
+  checkTip(...args: Parameters<Lander['checkTip']>): Promise<Outage | undefined> {
+    return this.#merge.checkTip(...args);
+  }
+
+  prepare(signal: AbortSignal): Promise<void> {
+    return this.#merge.prepare(signal);
+  }
+
+  remarks(): string[] {
+    return this.#merge.remarks();
+  }
+
+  close(): Promise<void> {
+    return this.#merge.close();
+  }
+}
