@@ -19,6 +19,8 @@ const node = (manifest = {}) => ({
   }),
 });
 
+const BUILT = node({ name: 'app', main: 'dist/index.js', scripts: { build: 'tsc', test: 'node --test' } });
+
 test.each([
   ['no dependencies', node({ dependencies: {} }), [INSTALL], ['npm test']],
   ['npm', { ...node(), 'package-lock.json': '' }, ['npm ci --no-audit --no-fund'], ['npm test']],
@@ -98,6 +100,58 @@ test.each([
     { ...node({ dependencies: {} }), 'go.mod': '', Makefile: 'test:' },
     [INSTALL],
     ['npm test', 'go build ./...', 'go test ./...'],
+  ],
+  ...[
+    ['its own name', { 'test/a.js': "import { a } from 'app';" }],
+    ['its folder', { 'test/a.js': "require('..');" }],
+    ['the output folder', { 'src/a.spec.ts': "import '../dist/index.js';" }],
+    ['a built member', { 'packages/a/package.json': '{"exports": {".": "./dist/a.mjs"}}' }],
+  ].map(([what, files]) => [
+    `a build for tests that use ${what}`,
+    { ...BUILT, ...files },
+    [INSTALL],
+    ['npm run build', 'npm test'],
+  ]),
+  [
+    'no build for tests of the source',
+    { ...BUILT, 'test/a.js': "import 'dep/lib/a.js'; import '../src/a.js';" },
+    [INSTALL],
+    ['npm test'],
+  ],
+  [
+    'no build whose output is committed',
+    { ...BUILT, 'dist/index.js': '', 'test/a.js': "require('..');" },
+    [INSTALL],
+    ['npm test'],
+  ],
+  ['no gate for CMake without tests', { 'CMakeLists.txt': '# enable_testing()' }, [], undefined],
+  ['no gate for Maven without tests', { 'pom.xml': '', 'src/main/java/A.java': '' }, [], undefined],
+  ['no gate for Deno without tests', { 'deno.json': '{}', 'deno.lock': '' }, ['deno install --frozen'], undefined],
+  [
+    "Gradle's wrapper",
+    { 'settings.gradle.kts': '', gradlew: '', 'app/src/test/kotlin/ATest.kt': '' },
+    [],
+    [expect.stringMatching(/^\.\/gradlew .*test &&/)],
+  ],
+  [
+    'a .NET solution',
+    { 'My App.sln': '', 'test/T.csproj': '<PackageReference Include="Microsoft.NET.Test.Sdk" />' },
+    [expect.stringContaining("dotnet restore 'My App.sln'")],
+    [expect.stringMatching(/dotnet test 'My App\.sln'.*TreatNoTestsAsError/)],
+  ],
+  ['RSpec', { Gemfile: '', 'spec/a_spec.rb': '' }, ['bundle install'], ['bundle exec rspec']],
+  ['no Ruby for a Gemfile without tests', { ...node(), Gemfile: '' }, [INSTALL], ['npm test']],
+  [
+    "Composer's script",
+    { 'composer.json': '{"scripts": {"test": ["phpunit"]}}' },
+    [expect.stringContaining('composer install')],
+    ['composer run-script --timeout=0 test'],
+  ],
+  [
+    "Deno's task",
+    { 'deno.jsonc': '{"tasks": {"a": {"command": "b"}, // note\n"test": "deno test"}}' },
+    ['deno install --no-lock'],
+    ['deno task test'],
   ],
   ['a Makefile', { Makefile: 'check test: all\n\t./run' }, [], ['make test']],
   ['a Makefile without the target', { Makefile: '.PHONY: test\ntest := 1\npretest:' }, [], undefined],

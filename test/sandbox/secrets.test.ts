@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { isSecret, readSecrets, Secrets } from '../../src/sandbox/secrets.ts';
+import { makeProject } from '../support/fixtures.ts';
 
 test.each([
   ['STRIPE_SECRET_KEY', 'made-up-value'],
@@ -79,4 +80,10 @@ test("a checkout's untracked env files count, less the samples that it tracks", 
     'MAIL_KEY',
     'PAY_TOKEN',
   ]);
+});
+
+test('a password that is a word of the project is not masked', async () => {
+  const project = makeProject({ files: { 'app.js': 'export const name = "bookshelf";' } });
+  project.write({ '.env': 'DB_PASSWORD=bookshelf\nMAIL_PASSWORD=marmalade\n' });
+  expect((await readSecrets(project.root)).mask('bookshelf marmalade')).toBe('bookshelf [redacted]');
 });
