@@ -59,11 +59,9 @@ function detectGo(project: Manifests): Detected | undefined {
   return { setup: project.has('go.sum') ? ['go mod download'] : [], verify: ['go build ./...', 'go test ./...'] };
 }
 
-/** What set-up did not make is deleted between gate runs, so making `target` keeps builds incremental. */
 function detectRust(project: Manifests): Detected | undefined {
   if (!project.has('Cargo.toml')) return undefined;
-  const fetch = project.has('Cargo.lock') ? ['cargo fetch'] : [];
-  return { setup: [...fetch, 'mkdir -p target'], verify: ['cargo test --workspace'] };
+  return { setup: project.has('Cargo.lock') ? ['cargo fetch'] : [], verify: ['cargo test --workspace'] };
 }
 
 function makeTest(project: Manifests): string[] | undefined {

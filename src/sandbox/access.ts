@@ -68,11 +68,13 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
 /** .NET keeps its locks in /tmp, whatever TMPDIR says. On Linux, a hidden folder is an empty one of the sandbox's own. */
 function dotnetFolders(): string[] {
   if (!process.env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'dotnet')))) return [];
-  const [shared, own] = ['/tmp/.dotnet', `/tmp/.dotnet-uid${process.getuid?.()}`];
   // With the modes that .NET gives them.
-  if (mkdirSync(shared, { recursive: true }) !== undefined) chmodSync(shared, 0o777);
-  mkdirSync(own, { recursive: true, mode: 0o700 });
-  return [shared, own];
+  const modes = { '/tmp/.dotnet': 0o777, [`/tmp/.dotnet-uid${process.getuid?.()}`]: 0o700 };
+  return Object.entries(modes).flatMap(([top, mode]) => {
+    const folders = [join(top, 'shm'), join(top, 'lockfiles')];
+    for (const folder of [top, ...folders]) if (mkdirSync(folder, { recursive: true })) chmodSync(folder, mode);
+    return folders;
+  });
 }
 
 /** Puts the scripts that this project and this system need where the preamble looks for them, and gives their paths. */

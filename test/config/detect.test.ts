@@ -94,7 +94,7 @@ test.each([
     PYTEST,
   ],
   ['Go', { 'go.mod': '', 'go.sum': '' }, ['go mod download'], ['go build ./...', 'go test ./...']],
-  ['Rust', { 'Cargo.toml': '', 'Cargo.lock': '' }, ['cargo fetch', 'mkdir -p target'], ['cargo test --workspace']],
+  ['Rust', { 'Cargo.toml': '', 'Cargo.lock': '' }, ['cargo fetch'], ['cargo test --workspace']],
   [
     'two languages, before a Makefile',
     { ...node({ dependencies: {} }), 'go.mod': '', Makefile: 'test:' },

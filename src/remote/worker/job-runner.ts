@@ -52,6 +52,7 @@ export class JobRunner {
     if (job.kind === 'command') {
       const place = await this.#localize(job.place, key, claim, lease);
       const outcome = await this.#executor.runCommands({ ...job, place }, lease.signal);
+      if (outcome.kind === 'failed' && outcome.outputFile) outcome.outputFile = `${hostname()}:${outcome.outputFile}`;
       const commit = outcome.kind === 'passed' ? outcome.edited : undefined;
       if (commit === undefined) return { outcome };
       await retry(() => this.#push(place.repo, commit, workRef(scope, key, commit)), FETCH_WAITS_MS, lease.signal);
