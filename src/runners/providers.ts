@@ -5,8 +5,9 @@ import type { Config } from '../config/schema.ts';
 import { UsageError } from '../support/errors.ts';
 import type { Environment } from '../support/process.ts';
 import { type Login, type LoginOptions, readLoginVariables, resolveLogin } from './login.ts';
-import type { ReaderProfile } from './session.ts';
+import type { Destination, ReaderProfile } from './session.ts';
 
+const CLAUDE_URL = 'https://api.anthropic.com';
 const DEFAULT_RETRIES = 10;
 const SUBSCRIPTION_TOKEN = /sk-ant-o[ar]t/;
 
@@ -74,6 +75,13 @@ export function providerNames(providers: Config['providers']): string[] {
   return [...new Set([...BUILT_IN.keys(), ...Object.keys(providers)])];
 }
 
+/** Where Claude Code sends its requests under a login. A cloud is named as in its switch, such as `bedrock`. */
+export function claudeDestination({ mode, source, env }: Login): Destination {
+  const cloud = mode === 'cloud' ? /CLAUDE_CODE_USE_(\w+)/.exec(source)?.[1] : undefined;
+  if (mode === 'cloud') return { provider: cloud?.toLowerCase() ?? mode, host: null };
+  return { provider: CLAUDE_PROVIDER, host: URL.parse(env.ANTHROPIC_BASE_URL ?? CLAUDE_URL)?.host ?? null };
+}
+
 export function describeProvider({ name, api, baseUrl, key, source }: Provider): string {
   return `Provider: ${name} (${api} at ${baseUrl}), ${key === undefined ? 'with no key' : `from ${source}`}`;
 }
@@ -108,7 +116,7 @@ function claudeProvider(login: Login): Provider | undefined {
     ...Object.fromEntries(custom.map(([, name = '', value = '']) => [name.toLowerCase(), value])),
   };
   if (Object.values(headers).some((value) => isSubscriptionToken(value, process.env))) return undefined;
-  const baseUrl = url?.replace(/\/+$/, '') ?? 'https://api.anthropic.com';
+  const baseUrl = url?.replace(/\/+$/, '') ?? CLAUDE_URL;
   const { source, envFile, modelOverrides } = login;
   return {
     name: CLAUDE_PROVIDER,

@@ -16,8 +16,8 @@ export class Runners implements Runner {
   readonly #opening = new Map<string, Promise<Runner>>();
   readonly #opened = new Set<Runner>();
 
-  constructor(settings: Omit<RunnerSettings, 'provider'>) {
-    this.#settings = settings as RunnerSettings;
+  constructor(settings: RunnerSettings) {
+    this.#settings = settings;
   }
 
   async open(spec: SessionSpec, site: Site): Promise<Session> {

@@ -59,10 +59,16 @@ export interface SessionSpec {
   streamText?: boolean;
 }
 
+/** Where a session's requests go. `host` is null when a cloud's own settings decide it. */
+export interface Destination {
+  provider: string;
+  host: string | null;
+}
+
 /** Credentials are already removed from every text, and paths in the session's folder are relative to it. */
 export type SessionEvent =
   /** `agent` is `claude`, `codex` or, for a reader in our own process, `api`. */
-  | { type: 'started'; agent: string; sessionId: string; model: string }
+  | { type: 'started'; agent: string; sessionId: string; model: string; sentTo?: Destination }
   | { type: 'text'; text: string }
   | { type: 'text_delta'; text: string }
   /** `tool` is the plain name, such as `Bash` or `close_bead`, and `summary` is one line for a person. */

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { SessionEnd, SessionEvent, SessionReply, SessionSpec } from '../../runners/session.ts';
 import type { Executor } from '../../jobs/job.ts';
 import type { BudgetReservation } from '../../jobs/ledger.ts';
@@ -39,7 +40,10 @@ export async function attempt(task: StageTask, context: AttemptContext): Promise
   // A session on a worker may have outlived the program that started it, and does not repeat its events.
   for (const event of journal.replay(task)) reading.follow(event);
   const before = { reads: task.reads, searched: task.searched };
+  const seen = (): number => reading.reads.length + reading.searched.size;
+  let seenAtSave = 0;
   const save = (): void => {
+    seenAtSave = seen();
     // What an agent read counts only if something came of it.
     if (task.state === 'done' || task.result !== undefined) {
       task.reads = [...before.reads, ...reading.reads];
@@ -95,6 +99,13 @@ export async function attempt(task: StageTask, context: AttemptContext): Promise
         void guarded(() => {
           reading.follow(event);
           journal.log(task, event);
+          if (
+            event.type === 'started' &&
+            event.sentTo &&
+            !task.sentTo?.some((known) => isDeepStrictEqual(known, event.sentTo))
+          ) {
+            task.sentTo = [...(task.sentTo ?? []), event.sentTo];
+          }
           if (event.type === 'reply') context.onReply();
         }),
       ask: async (request) =>
@@ -113,8 +124,9 @@ export async function attempt(task: StageTask, context: AttemptContext): Promise
   }
   if (end.kind === 'no_answer' && task.state !== 'done') sound ??= review(task, end.lastAnswer, context).result;
   // What is sound in a wrong answer is kept, however the session ended, and the task still counts as unanswered.
-  if (task.state === 'done') save();
-  else if (sound !== undefined) keep(sound, task.state);
+  if (task.state !== 'done' && sound !== undefined) keep(sound, task.state);
+  // Each save waits for the disk.
+  if (task.state === 'done' && seen() !== seenAtSave) save();
   journal.log(task, { type: 'end', end });
   return end;
 }

@@ -38,6 +38,8 @@ const common = z.object({
   costUsd: z.number(),
   /** Part of the cost rests on a guessed price or count of tokens. */
   costGuessed: z.boolean().optional(),
+  /** Where its sessions sent the code. */
+  sentTo: z.array(z.object({ provider: z.string(), host: z.string().nullable() })).optional(),
   /** Answered in an earlier run. */
   reused: z.boolean(),
   /** Orders answers by their arrival. */

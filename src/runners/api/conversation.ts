@@ -77,7 +77,7 @@ export class Conversation {
 
   async run(): Promise<SessionRun> {
     const { sessionId, client, secrets } = this.#options;
-    this.#emit({ type: 'started', agent: 'api', sessionId, model: client.model.id });
+    this.#emit({ type: 'started', agent: 'api', sessionId, model: client.model.id, sentTo: client.destination });
     let end: SessionEnd | undefined;
     try {
       while (end === undefined) end = await this.#turn();

@@ -5,6 +5,7 @@ import { normalizeContext } from '@earendil-works/pi-ai/utils/transcript';
 import type { Usage } from '../meter.ts';
 import { estimateTokens } from '../prices.ts';
 import type { Provider } from '../providers.ts';
+import type { Destination } from '../session.ts';
 import { type Attempt, type Failure, failureOf, isRefusalEvent } from './failure.ts';
 import type { ChosenModel } from './model.ts';
 import { backoffMs, type Throttle } from './throttle.ts';
@@ -46,6 +47,11 @@ export class ModelClient {
 
   get model(): ChosenModel['model'] {
     return this.#options.model;
+  }
+
+  get destination(): Destination {
+    const { name, baseUrl } = this.#options.provider;
+    return { provider: name, host: new URL(baseUrl).host };
   }
 
   /** Rejects when the signal aborts. */

@@ -11,6 +11,7 @@ import type { RequestEnd } from './relay.ts';
 import { ReportedUsage, sessionTokens, tokensBeyond } from './reported-usage.ts';
 import { Spending } from './spending.ts';
 import { addTokens, NO_TOKENS } from '../meter.ts';
+import { claudeDestination } from '../providers.ts';
 import { lostCoordinator } from '../runner.ts';
 import { wrapUpText } from '../wrap-up.ts';
 import { ANSWER_TOOL, relativeTo, summarizeInput } from '../tool-calls.ts';
@@ -189,7 +190,8 @@ export class Conversation implements SessionCallbacks {
     if (message.type === 'stream_event' && !this.#agent.launch.spec.streamText) return;
     for (const event of this.#transcript.read(relativeTo(this.#agent.launch.site.cwd, this.secrets.mask(message)))) {
       this.#awaitActivity();
-      this.#link.onEvent(event);
+      const { login } = this.#agent.launch;
+      this.#link.onEvent(event.type === 'started' ? { ...event, sentTo: claudeDestination(login) } : event);
     }
     // Claude Code would retry a refused login for three minutes. One retry lets it renew a token.
     if (message.type === 'system' && message.subtype === 'api_retry' && message.attempt > 1) {
