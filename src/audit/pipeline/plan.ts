@@ -5,7 +5,8 @@ import { type Stage, STAGES } from '../report/report.ts';
 import { type Audit, linesInScope } from '../runs/run.ts';
 import type { Pack } from '../sweep/pack.ts';
 import { sweepHunt } from '../sweep/plan.ts';
-import { type Finding, type Findings, isConfirmed, readFindings } from './findings.ts';
+import { decisionsOf } from '../triage/decision.ts';
+import { type Finding, type Findings, isConfirmed, readFindings, wordingOf } from './findings.ts';
 import { unreviewed } from './gaps.ts';
 import { type Claim, newHunt, newTask, type StageTask } from './stage-task.ts';
 
@@ -68,34 +69,43 @@ function gapfill(audit: Audit): StageTask[] {
 
 /** An earlier finding is checked once the hunters have had their chance to find it again. */
 function validations(audit: Audit, { byKey }: Findings): StageTask[] {
+  // Imported claims wait for Recon's summary, which every session of a stage shares.
+  if (!isIdle(audit, ['recon'])) return [];
   const fresh = [...byKey.values()].filter(({ claim, inScope }) => inScope && claim.miscited === undefined);
-  const hunted = isIdle(audit, ['recon', 'hunt', 'gapfill']) && audit.tasks.of('recon')[0]?.state !== 'failed';
+  const hunted = isIdle(audit, ['hunt', 'gapfill']) && audit.tasks.of('recon')[0]?.state !== 'failed';
+  const raised = new Set(byKey.values().map(({ claim }) => claim.fingerprint));
   const missed = audit.inputs.earlier.filter(
-    ({ fingerprint, inScope }) => hunted && inScope && !byKey.has(fingerprint),
+    ({ fingerprint, inScope }) => hunted && inScope && !raised.has(fingerprint),
   );
-  return [...fresh.map(({ claim }) => claim), ...missed]
-    .filter(({ fingerprint }) => audit.tasks.find('validate', fingerprint) === undefined)
-    .map(({ fingerprint }) => ({ ...newTask('validate', fingerprint), fingerprint }));
+  const decisions = decisionsOf(audit);
+  return [...fresh, ...missed.map((claim) => ({ key: claim.fingerprint, claim }))]
+    .filter(({ key }) => audit.tasks.find('validate', key) === undefined)
+    .map(({ key, claim }) => ({
+      ...newTask('validate', key),
+      fingerprint: key,
+      wording: wordingOf(claim),
+      decisionShown: decisions.get(claim.fingerprint)?.at,
+    }));
 }
 
 /** A finding with a plausible twin waits for Dedupe. Then one member of a group is traced at a time, until one is reached. */
 function dedupesAndTraces({ tasks, run }: Audit, { byKey, groups }: Findings): StageTask[] {
-  const confirmed = [...byKey.values()].filter(isConfirmed).map(({ claim }) => claim);
+  const confirmed = [...byKey.values()].filter(isConfirmed);
   const inDedupe = new Map(tasks.of('dedupe').flatMap((task) => task.fingerprints.map((key) => [key, task] as const)));
   const mayAsk = tasks.pending('dedupe').length < run.settings.stages.dedupe.concurrency;
   const batch = new Set<string>();
   const untraced = ({ claim, trace }: Finding): boolean => trace === undefined && claim.miscited === undefined;
   const traces: StageTask[] = [];
   for (const { members, reached } of groups) {
-    const next = members.find(untraced)?.claim;
+    const next = members.find(untraced);
     if (next === undefined || reached || members.some(({ trace }) => trace?.state === 'pending')) continue;
-    const { fingerprint } = next;
-    const dedupe = inDedupe.get(fingerprint);
-    const isTwin = (other: Claim): boolean => other !== next && areTwins(next, other);
+    const dedupe = inDedupe.get(next.key);
+    const isTwin = ({ claim }: Finding): boolean =>
+      claim.fingerprint !== next.claim.fingerprint && areTwins(next.claim, claim);
     if (dedupe ? dedupe.state !== 'pending' : !confirmed.some(isTwin)) {
-      traces.push({ ...newTask('trace', fingerprint), fingerprint });
+      traces.push({ ...newTask('trace', next.key), fingerprint: next.key });
     } else if (dedupe === undefined && mayAsk && batch.size < BATCH) {
-      for (const twin of [next, ...confirmed.filter(isTwin)].slice(0, BATCH)) batch.add(twin.fingerprint);
+      for (const twin of [next, ...confirmed.filter(isTwin)].slice(0, BATCH)) batch.add(twin.key);
     }
   }
   return [...traces, ...(batch.size > 0 ? [batched('dedupe', [...batch])] : [])];
@@ -114,15 +124,15 @@ function feedback(audit: Audit, { groups }: Findings): StageTask[] {
   const passes = tasks.of('feedback').filter(({ reused }) => !reused).length;
   if (passes >= run.settings.loops.feedback_iterations || !isIdle(audit, BEFORE_REPORT)) return [];
   const seen = new Set(tasks.of('feedback').flatMap(({ fingerprints }) => fingerprints));
-  const isOld = ({ claim, earlier }: Finding): boolean =>
-    seen.has(claim.fingerprint) || (inputs.focus !== null && earlier?.reported === true);
+  const isOld = ({ key, triaged, earlier }: Finding): boolean =>
+    seen.has(key) || triaged || (inputs.focus !== null && earlier?.reported === true);
   const unseen = groups.flatMap(({ members, reached }) => (reached && !members.some(isOld) ? [reached] : []));
   return unseen.length === 0
     ? []
     : [
         batched(
           'feedback',
-          unseen.map(({ claim }) => claim.fingerprint),
+          unseen.map(({ key }) => key),
         ),
       ];
 }
@@ -130,7 +140,9 @@ function feedback(audit: Audit, { groups }: Findings): StageTask[] {
 function reports(audit: Audit, { groups }: Findings): StageTask[] {
   if (!isIdle(audit, BEFORE_REPORT)) return [];
   const seen = new Set(audit.tasks.of('report').flatMap(({ fingerprints }) => fingerprints));
-  const unseen = groups.flatMap(({ reached }) => reached?.claim.fingerprint ?? []).filter((key) => !seen.has(key));
+  const unseen = groups
+    .flatMap(({ reached }) => (reached && !reached.triaged ? reached.key : []))
+    .filter((key) => !seen.has(key));
   return inBatches(unseen, BATCH).map((fingerprints) => batched('report', fingerprints));
 }
 

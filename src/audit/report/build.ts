@@ -1,10 +1,11 @@
 import { countOf } from '../../support/text.ts';
+import { NO_CWE } from '../fingerprint.ts';
 import { type Finding, isConfirmed, isUnreachable, rank, worstSeverity } from '../pipeline/findings.ts';
 import type { Claim } from '../pipeline/stage-task.ts';
 import { type Audit, filesInScope } from '../runs/run.ts';
-import { compare, isGone } from './comparison.ts';
+import { compare } from './comparison.ts';
 import { buildCoverage, coverageProblems } from './coverage.ts';
-import { type ReportEntry, readEntries } from './entries.ts';
+import { isGone, type ReportEntry, readEntries } from './entries.ts';
 import {
   type AuditReport,
   type ListedFinding,
@@ -15,6 +16,7 @@ import {
   type StageTotals,
   type Variant,
 } from './report.ts';
+import { secretMasker } from './secrets.ts';
 
 const STOPPED = {
   running: 'The run is still going on.',
@@ -28,7 +30,8 @@ export function buildReport(audit: Audit): AuditReport {
   const { run, inputs, tasks } = audit;
   const all = readEntries(audit);
   const entries = all.flatMap(withoutResolved);
-  const { findings, unverified, dismissed } = listsOf(audit, entries);
+  const mask = secretMasker([...all.flatMap(({ members }) => members.flatMap(claimsOf)), ...inputs.earlier]);
+  const { findings, unverified, dismissed } = mask(listsOf(audit, entries));
   const coverage = buildCoverage(audit, all);
   const reasons = [...incompleteReasons(audit), ...coverageProblems(coverage)];
   const selection = { incremental: run.incremental, sweep: run.sweep, ...run.globs };
@@ -55,19 +58,19 @@ export function buildReport(audit: Audit): AuditReport {
     complete: reasons.length === 0,
     incomplete_reasons: reasons,
     notices: run.notices,
-    cost_usd: rounded(stages.reduce((sum, { cost_usd: usd }) => sum + usd, 0)),
+    ...totalCost(stages),
     stages,
     summary: {
       total: findings.length,
       by_severity: Object.fromEntries(counts) as Record<Severity, number>,
-      text: tasks.of('report').findLast(({ result }) => result)?.result?.summary || null,
+      ...mask({ text: tasks.of('report').findLast(({ result }) => result)?.result?.summary || null }),
     },
     funnel: funnelOf(entries),
     findings,
     unverified,
     dismissed,
-    comparison: compare(audit, all, findings),
-    coverage,
+    comparison: mask(compare(audit, all, findings)),
+    coverage: { ...coverage, ...mask({ gaps: coverage.gaps, failed_tasks: coverage.failed_tasks }) },
   };
 }
 
@@ -83,8 +86,16 @@ export function stageTotals({ run, tasks }: Audit): StageTotals[] {
       failed: count('failed'),
       pending: count('pending'),
       cost_usd: rounded(ofStage.reduce((sum, { costUsd }) => sum + costUsd, 0)),
+      ...(ofStage.some(({ costGuessed }) => costGuessed) && { cost_guessed: true }),
     };
   });
+}
+
+export function totalCost(stages: StageTotals[]): Pick<AuditReport, 'cost_usd' | 'cost_guessed'> {
+  return {
+    cost_usd: rounded(stages.reduce((sum, { cost_usd: usd }) => sum + usd, 0)),
+    ...(stages.some((stage) => stage.cost_guessed) && { cost_guessed: true }),
+  };
 }
 
 /** An earlier finding that nobody raised again and that is gone is listed as resolved, and nowhere else. */
@@ -100,35 +111,54 @@ function listsOf({ tasks }: Audit, entries: ReportEntry[]): Pick<AuditReport, Re
   const adviceFor = new Map(advice.map(({ fingerprint, text }) => [fingerprint, text]));
   const lists: Pick<AuditReport, ReportEntry['list']> = { findings: [], unverified: [], dismissed: [] };
   for (const entry of entries) {
-    const finding = toFinding(entry);
-    const { trace, fingerprint } = finding;
-    if (entry.list === 'unverified') lists.unverified.push({ ...finding, cause: entry.cause, reason: entry.reason });
+    const finding = toListed(entry);
+    const { trace } = finding;
+    if (entry.triage) {
+      const cause = entry.triage.state === 'accepted' ? 'accepted' : 'false_positive';
+      lists.dismissed.push({ ...finding, cause, reason: entry.triage.reason });
+    } else if (entry.list === 'unverified')
+      lists.unverified.push({ ...finding, cause: entry.cause, reason: entry.reason });
     else if (entry.list === 'dismissed') lists.dismissed.push({ ...finding, cause: entry.cause, reason: entry.reason });
-    else if (trace) lists.findings.push({ ...finding, trace, recommendation: adviceFor.get(fingerprint) ?? null });
+    else if (trace) lists.findings.push({ ...finding, trace, recommendation: adviceFor.get(entry.lead.key) ?? null });
   }
   for (const list of Object.values(lists)) list.sort(bySeverityAndPlace);
   return lists;
 }
 
-function toFinding({ list, lead, members, rootCause }: ReportEntry): ListedFinding {
+function toListed({ list, lead, members, rootCause }: ReportEntry): ListedFinding {
   const { claim, validate, trace } = lead;
-  const wasKnown = ({ earlier }: Finding): boolean =>
-    earlier?.compared === true && (earlier.reported || list !== 'findings');
-  const others = members.flatMap((member) => [member.claim, ...member.repeats]).filter((other) => other !== claim);
+  const known = members.flatMap(({ earlier }) =>
+    earlier?.compared && (earlier.reported || list !== 'findings') ? earlier : [],
+  );
+  const counted = members.filter((member) => member === lead || !isUnreachable(member));
+  const severity = worstSeverity(counted);
+  const claimed = worstSeverity(counted.flatMap(claimsOf));
+  const before = worstSeverity(known.map(({ comparedSeverity = severity }) => ({ severity: comparedSeverity })));
+  const claims = members.flatMap(claimsOf);
+  const tools = [...new Set(claims.flatMap(({ tool }) => tool ?? []))];
+  const named = [claim.cwe, validate?.result?.cwe, ...claims.map(({ cwe }) => cwe)];
+  const { reachable = null, rationale = '', call_chain = [] } = trace?.result ?? {};
   return {
     ...toVariant(claim),
-    severity: worstSeverity(members.filter((member) => member === lead || !isUnreachable(member))),
+    severity,
+    cwe: named.find((cwe) => cwe !== undefined && cwe !== NO_CWE) ?? NO_CWE,
     description: claim.description,
     evidence: claim.evidence,
     confidence: claim.confidence,
     excerpt: claim.excerpt,
-    status: members.some(wasKnown) ? 'persisting' : 'new',
+    status: known.length > 0 ? 'persisting' : 'new',
     validation: validate?.result ? { verdict: validate.result.verdict, rationale: validate.result.rationale } : null,
-    trace:
-      trace?.result && trace.result.reachable !== null ? { ...trace.result, reachable: trace.result.reachable } : null,
+    trace: reachable === null ? null : { reachable, rationale, call_chain },
     root_cause: rootCause ?? null,
-    variants: others.map(toVariant),
+    variants: claims.filter((other) => other !== claim).map(toVariant),
+    ...(tools.length > 0 && { tools }),
+    ...(claimed !== severity && { claimed_severity: claimed }),
+    ...(known.length > 0 && rank(severity) < rank(before) && { earlier_severity: before }),
   };
+}
+
+function claimsOf({ claim, repeats }: Finding): Claim[] {
+  return [claim, ...repeats];
 }
 
 function toVariant({ finding_id, fingerprint, title, severity, cwe, file, line_start, line_end }: Claim): Variant {
@@ -150,7 +180,7 @@ function funnelOf(entries: ReportEntry[]): Funnel {
     distinct: distinct.length,
     confirmed: distinct.filter(isConfirmed).length,
     root_causes: entries.filter(({ lead }) => isConfirmed(lead)).length,
-    reported: entries.filter(({ list }) => list === 'findings').length,
+    reported: entries.filter(({ list, triage }) => list === 'findings' && !triage).length,
   };
 }
 

@@ -1,6 +1,8 @@
 import type { Audit, EarlierClaim } from '../runs/run.ts';
-import type { ReportEntry } from './entries.ts';
+import { byFingerprint, isGone, type ReportEntry } from './entries.ts';
 import type { Comparison, EarlierFinding, ReportedFinding } from './report.ts';
+
+type Fate = 'resolved' | 'disputed' | 'unknown';
 
 /** An earlier finding is resolved only by a verdict: never by silence, a failure, or lying outside the scope. */
 export function compare(
@@ -9,25 +11,28 @@ export function compare(
   findings: ReportedFinding[],
 ): Comparison | null {
   if (run.against === null) return null;
-  const entryOf = new Map(entries.flatMap((entry) => entry.members.map(({ claim }) => [claim.fingerprint, entry])));
-  const fates = new Map<string, 'resolved' | 'unknown'>();
-  for (const { fingerprint, compared, reported } of inputs.earlier) {
-    const entry = entryOf.get(fingerprint);
-    if (!compared || !reported || entry?.list === 'findings') continue;
-    fates.set(fingerprint, entry && isGone(entry) ? 'resolved' : 'unknown');
+  const best = byFingerprint(entries);
+  const fates = new Map<string, Fate>();
+  for (const { fingerprint, compared, reported, triagedCode } of inputs.earlier) {
+    const entry = best.get(fingerprint)?.entry;
+    if (!compared || !reported || (entry ? entry.list === 'findings' || entry.triage : triagedCode)) continue;
+    const isDisputed = entry?.list === 'unverified' && entry.cause === 'disputed';
+    fates.set(fingerprint, isDisputed ? 'disputed' : entry && isGone(entry) ? 'resolved' : 'unknown');
   }
-  const [resolved = [], unknown = []] = ['resolved', 'unknown'].map((fate) =>
+  const those = (fate: Fate): EarlierFinding[] =>
     inputs.earlier
       // A variant that shares its finding's fate needs no line of its own.
       .filter(({ fingerprint, variant_of: lead = '' }) => fates.get(fingerprint) === fate && fates.get(lead) !== fate)
-      .map((earlier) => listed(earlier, entryOf.get(earlier.fingerprint))),
-  );
+      .map((earlier) => listed(earlier, best.get(earlier.fingerprint)?.entry));
   const fresh = findings.filter(({ status }) => status === 'new').length;
-  return { against: run.against, new: fresh, persisting: findings.length - fresh, resolved, unknown };
-}
-
-export function isGone(entry: ReportEntry): boolean {
-  return entry.list === 'dismissed' && entry.cause !== 'out_of_scope';
+  return {
+    against: run.against,
+    new: fresh,
+    persisting: findings.length - fresh,
+    resolved: those('resolved'),
+    disputed: those('disputed'),
+    unknown: those('unknown'),
+  };
 }
 
 function listed(earlier: EarlierClaim, entry: ReportEntry | undefined): EarlierFinding {

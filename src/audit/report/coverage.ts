@@ -17,9 +17,7 @@ export function buildCoverage(audit: Audit, entries: ReportEntry[]): Coverage {
       { area: areaOf(task), reason: `The ${pack ? 'sweep of these files' : `hunt for ${task.attack_class}`} ${what}.` },
     ];
   });
-  const titles = new Map(
-    entries.flatMap(({ members }) => members.map(({ claim }) => [claim.fingerprint, claim.title])),
-  );
+  const titles = new Map(entries.flatMap(({ members }) => members.map(({ key, claim }) => [key, claim.title])));
   return {
     ...measureCoverage(audit),
     left_out: leftOutOf(inputs),

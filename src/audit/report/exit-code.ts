@@ -2,11 +2,12 @@ import { EXIT } from '../../support/errors.ts';
 import { rank } from '../pipeline/findings.ts';
 import type { AuditReport, ListedFinding, Severity } from './report.ts';
 
-/** The findings of a list that `--fail-on` is about. Only a baseline excuses one: an earlier run does not. */
+/** The findings of a list that `--fail-on` is about. A baseline excuses one unless it has got worse; an earlier run never does. */
 export function gated(report: AuditReport, list: ListedFinding[], failOn: Severity | null): ListedFinding[] {
   const baselined = report.comparison?.against.kind === 'baseline';
   return list.filter(
-    ({ severity, status }) => failOn && rank(severity) <= rank(failOn) && !(baselined && status === 'persisting'),
+    ({ severity, status, earlier_severity: milder }) =>
+      failOn && rank(severity) <= rank(failOn) && !(baselined && status === 'persisting' && !milder),
   );
 }
 

@@ -28,6 +28,8 @@ export interface AuditReport {
   /** What a reader must know to weigh the results, such as that Bash was withheld. */
   notices: Notice[];
   cost_usd: number;
+  /** Part of the cost rests on a guessed price or count of tokens. Absent otherwise, here and in `stages`. */
+  cost_guessed?: true;
   /** All eight, in the order of `STAGES`. */
   stages: StageTotals[];
   /** Counts `findings` only. `text` is the Report stage's overview, or null if it did not run. */
@@ -35,9 +37,10 @@ export interface AuditReport {
   funnel: Funnel;
   /** Confirmed and reachable. Like the next two lists, most severe first, then by file and line. */
   findings: ReportedFinding[];
-  /** A check failed, was undecided or has not run yet. */
-  unverified: SetAsideFinding<'citation' | 'failed' | 'undecided' | 'pending'>[];
-  dismissed: SetAsideFinding<'rejected' | 'unreachable' | 'out_of_scope'>[];
+  /** A check failed, was undecided or has not run yet; or it went against an earlier finding whose code is unchanged. */
+  unverified: SetAsideFinding<'citation' | 'failed' | 'undecided' | 'pending' | 'disputed'>[];
+  /** The last two causes are decisions of `audit triage`, and `reason` is then the maintainer's own. */
+  dismissed: SetAsideFinding<'rejected' | 'unreachable' | 'out_of_scope' | 'false_positive' | 'accepted'>[];
   /** Null when there is nothing to compare with: every finding is then new. */
   comparison: Comparison | null;
   coverage: Coverage;
@@ -72,6 +75,7 @@ export interface StageTotals {
   failed: number;
   pending: number;
   cost_usd: number;
+  cost_guessed?: true;
 }
 
 /** Each step is at most the one before it. */
@@ -84,7 +88,7 @@ export interface Funnel {
   confirmed: number;
   /** After Dedupe merged those with one root cause. */
   root_causes: number;
-  /** Those that Trace found reachable: the length of `findings`. */
+  /** Those that Trace found reachable, less the triaged: the length of `findings`. */
   reported: number;
 }
 
@@ -105,7 +109,7 @@ export interface Variant extends Location {
 
 export interface ListedFinding extends Variant {
   description: string;
-  /** The hunter's quote of the cited lines. */
+  /** The hunter's quote of the cited lines. Here and in every other text, a secret is replaced by `[redacted]`. */
   evidence: string;
   confidence: number;
   /** The snapshot's own lines at and around the location. Null when the citation was wrong: the file may not exist. */
@@ -117,12 +121,18 @@ export interface ListedFinding extends Variant {
   /** Dedupe's reason for merging the variants, if it did. */
   root_cause: string | null;
   variants: Variant[];
+  /** The scanners that it or a variant was imported from. This and the next two are absent where they do not apply. */
+  tools?: string[];
+  /** What the hunter or the scanner said, if `severity` is another. */
+  claimed_severity?: Severity;
+  /** Its severity in the earlier run or the baseline, if it has got worse. The baseline then does not excuse it. */
+  earlier_severity?: Severity;
 }
 
 export interface Trace {
   reachable: boolean;
   rationale: string;
-  /** From the entry point to the flaw. Not empty when `reachable`. */
+  /** From the entry point to the flaw. It may be empty for a flaw that needs no flow of data, such as a key. */
   call_chain: { file: string; line: number; function: string }[];
 }
 
@@ -143,8 +153,10 @@ export interface Comparison {
   /** Counts of `findings` by `status`. */
   new: number;
   persisting: number;
-  /** Earlier findings that were checked again and are gone. */
+  /** Earlier findings that were checked again after their code changed, and are gone. */
   resolved: EarlierFinding[];
+  /** Earlier findings that a check went against though their code is unchanged. They are in `unverified` too. */
+  disputed: EarlierFinding[];
   /** Earlier findings that this run cannot speak for: outside its scope, or the check failed. */
   unknown: EarlierFinding[];
 }

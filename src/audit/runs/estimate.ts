@@ -63,7 +63,10 @@ export function estimateCost(audit: Audit, prices: Config['prices']): CostEstima
   const first = planned + certain.filter(({ stage }) => stage === 'hunt').length;
   const passes = first === 0 ? 0 : Math.max(0, gapfills + feedbacks);
   const further = passes * Math.min(TASKS_PER_PASS, Math.ceil(first / 8));
-  const checks = Math.ceil((first + further) / BUSY.huntsPerFinding) + (first === 0 ? 0 : inputs.earlier.length);
+  const imported =
+    inputs.imported?.filter(({ anchor, fingerprint }) => anchor && !tasks.find('trace', fingerprint)).length ?? 0;
+  const checks =
+    Math.ceil((first + further) / BUSY.huntsPerFinding) + (first === 0 ? 0 : inputs.earlier.length) + imported;
   const possible: Sessions[] = [
     { stage: 'hunt', count: planned + further },
     { stage: 'validate', count: checks },

@@ -22,6 +22,7 @@ export interface RunOptions {
   scopeNotes?: string;
   settings?: Settings;
   baseline?: RunRequest['baseline'];
+  imports?: RunRequest['imports'];
   failOn?: Severity;
   maxConcurrency?: number;
   maxCostUsd?: number;
@@ -38,6 +39,7 @@ export function refuseOtherScope(options: RunOptions, run: Run): void {
     '--path': [options.path, run.globs.paths],
     '--exclude': [options.exclude, run.globs.exclude],
     '--no-sweep': [options.sweep, run.sweep],
+    '--import': [options.imports?.map(({ path }) => resolve(path)), run.importedFrom],
     '--scope-notes': [options.scopeNotes, run.scopeNotes],
     '--max-recon-tasks': [options.maxReconTasks, run.maxReconTasks],
     '--incremental': [options.incremental, run.incremental],

@@ -51,6 +51,7 @@ export function requestFor(
     failOn: options.failOn ?? resumed?.run.failOn ?? null,
     baseRef: options.base,
     baseline: options.baseline,
+    imports: options.imports,
   };
 }
 

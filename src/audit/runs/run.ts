@@ -4,6 +4,7 @@ import { SEVERITIES, STAGES } from '../report/report.ts';
 import { withFolders } from '../source.ts';
 import { settingsSchema } from '../stages/settings.ts';
 import { packSchema } from '../sweep/pack.ts';
+import { decisionSchema, type TriageDecision } from '../triage/decision.ts';
 
 export const runSchema = z.object({
   id: z.string(),
@@ -29,6 +30,8 @@ export const runSchema = z.object({
       z.object({ kind: z.literal('baseline'), path: z.string() }),
     ])
     .nullable(),
+  /** The files of `--import`, as absolute paths. */
+  importedFrom: z.array(z.string()).optional(),
   scopeNotes: z.string(),
   maxReconTasks: z.int(),
   failOn: z.enum(SEVERITIES).nullable(),
@@ -57,6 +60,11 @@ const earlierSchema = claimSchema.extend({
   unchanged: z.object({ line_start: z.int(), line_end: z.int() }).optional(),
   /** The hash of the code that a triage decision was about, if that code is still there. */
   triagedCode: z.string().optional(),
+  /** Its severity in what this run is compared with. */
+  comparedSeverity: z.enum(SEVERITIES).optional(),
+  /** The files that its last confirmation rested on, and whether one of them has changed since. */
+  restsOn: z.array(z.string()).optional(),
+  touched: z.boolean().optional(),
   inScope: z.boolean(),
 });
 export type EarlierClaim = z.infer<typeof earlierSchema>;
@@ -87,6 +95,11 @@ export const inputsSchema = z.object({
   /** When this run builds on a complete one: the files that are new or changed since. The loops keep to them. */
   focus: z.array(z.string()).nullable(),
   earlier: z.array(earlierSchema),
+  /** The files that differ from the run before, or else from the merge base. */
+  changedFiles: z.array(z.string()).optional(),
+  baselineDecisions: z.array(decisionSchema).optional(),
+  /** The results of `--import`. */
+  imported: z.array(claimSchema).optional(),
 });
 export type RunInputs = z.infer<typeof inputsSchema>;
 
@@ -94,6 +107,8 @@ export interface Audit {
   run: Run;
   inputs: RunInputs;
   tasks: StageTasks;
+  /** The checkout's triage decisions as they are now, which may be later than the run. */
+  decisions?: TriageDecision[];
 }
 
 export function filesInScope({ files, changes, context }: RunInputs): RunInputs['files'] {

@@ -1,10 +1,13 @@
 import { randomBytes } from 'node:crypto';
 import { rm } from 'node:fs/promises';
+import { resolve } from 'node:path';
 import { isIntact, takeSnapshot } from '../../git/snapshot.ts';
 import { snapshotMask } from '../../sandbox/snapshot-mask.ts';
 import { UsageError } from '../../support/errors.ts';
 import { packageVersion } from '../../support/package-files.ts';
 import { digest } from '../fingerprint.ts';
+import { importClaims } from '../import/claims.ts';
+import type { ScannerFile } from '../import/sarif.ts';
 import { plan } from '../pipeline/plan.ts';
 import { isDone, piecesOf, ShownLines } from '../pipeline/shown.ts';
 import { type StageTask, StageTasks } from '../pipeline/stage-task.ts';
@@ -16,8 +19,9 @@ import { snapshotFolder } from '../store/run-folder.ts';
 import type { Store } from '../store/store.ts';
 import { planSweep, sweepHunt } from '../sweep/plan.ts';
 import { sweepPrompts } from '../sweep/question.ts';
+import { type Baseline, baselineBefore } from './baseline.ts';
 import { capture } from './capture.ts';
-import { type OpenClaim, openFindings, placeEarlier } from './earlier.ts';
+import { inherit } from './earlier.ts';
 import { reuseTasks } from './incremental.ts';
 import type { Audit, RunInputs, Run } from './run.ts';
 
@@ -37,7 +41,7 @@ export type RunRequest = Pick<
   | 'failOn'
   | 'settings'
   | 'models'
-> & { baseRef?: string; baseline?: { path: string; findings: OpenClaim[] } };
+> & { baseRef?: string; baseline?: Baseline; imports?: ScannerFile[] };
 
 /** Takes the snapshot into `folder`, and plans a new run. Nothing is stored yet. */
 export async function prepareRun(
@@ -46,18 +50,23 @@ export async function prepareRun(
   folder: string,
   onNotice: (text: string) => void,
 ): Promise<Audit> {
-  const { baseRef, baseline, ...chosen } = request;
+  const { baseRef, baseline, imports = [], ...chosen } = request;
   const startedAt = new Date().toISOString();
   const { subfolder, commit, dirty, base, ...captured } = await capture(request, folder);
   const source = new Source(folder, captured.files);
 
   const history = store?.runs(RUNS_SEARCHED, request.repo) ?? [];
   const previous = history[0] && store?.load(history[0]);
-  const watched = (previous ? openFindings(previous) : []).filter(
-    ({ standing }) => standing === 'reported' || (standing === 'unreachable' && request.incremental),
+  const decisions = store?.decisions(request.repo) ?? [];
+  const accepted =
+    baseline && base ? await baselineBefore(baseline, { repo: request.repo, ...base }, onNotice) : baseline?.findings;
+  const inherited = inherit(
+    { before: previous, baseline: accepted, decisions, incremental: request.incremental },
+    captured,
+    source,
   );
-  const earlier = placeEarlier({ previous: watched, baseline: baseline?.findings }, captured, source);
-  const inputs: RunInputs = { ...captured, earlier, focus: null, sweep: [] };
+  const imported = importClaims(imports, { repo: request.repo, subfolder }, source, inherited.earlier);
+  const inputs: RunInputs = { ...captured, ...inherited, imported, focus: null, sweep: [] };
   const { globs, scopeNotes, models, maxReconTasks, settings } = request;
   const prompts = [STAGES.map(promptOf), sweepPrompts()];
   const run: Run = {
@@ -74,6 +83,7 @@ export async function prepareRun(
       : previous
         ? { kind: 'run', run_id: previous.run.id }
         : null,
+    importedFrom: imports.map(({ path }) => resolve(path)),
     notices: [],
     state: 'running',
     stopReason: null,
@@ -97,7 +107,7 @@ export async function prepareRun(
   const goesOn = donor && reuse && isUnderCovered(measureCoverage({ ...donor, run }));
   const shown = run.sweep ? new ShownLines(piecesOf(tasks, isDone)) : goesOn && ShownLines.in(tasks);
   const sweep = shown ? planSweep(inputs, source, shown) : [];
-  return { run, inputs: { ...inputs, focus: reuse?.focus ?? null, sweep }, tasks };
+  return { run, inputs: { ...inputs, focus: reuse?.focus ?? null, sweep }, tasks, decisions };
 }
 
 /**

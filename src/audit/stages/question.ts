@@ -49,6 +49,9 @@ function questionFor(task: StageTask, { audit, findings }: ReviewInputs): object
       return {
         finding: subject && describe(subject.claim, room),
         ...(subject?.rechecked && { from_earlier_audit: true, code_changed: subject.earlier?.stale }),
+        ...(subject?.decision && {
+          maintainers_decision: { state: subject.decision.state, reason: subject.decision.reason },
+        }),
       };
     case 'gapfill': {
       const { gaps, unread } = unreviewed(audit);
@@ -66,13 +69,18 @@ function questionFor(task: StageTask, { audit, findings }: ReviewInputs): object
         hunts_so_far: huntsSoFar(audit),
       };
     case 'report': {
-      const reported = findings.groups.flatMap(({ reached }) => reached?.claim ?? []);
+      const reported = findings.groups.flatMap(({ reached }) =>
+        reached && !reached.triaged ? { ...reached.claim, severity: reached.severity } : [],
+      );
       const withContext = (member: Finding): object => ({
         ...describe(member.claim, room),
+        severity: member.severity,
         call_chain: member.trace?.result?.call_chain,
         variants: findings.groups
           .find(({ members }) => members.includes(member))
-          ?.members.flatMap(({ claim }) => (claim === member.claim ? [] : `${claim.file}:${claim.line_start}`)),
+          ?.members.flatMap(({ claim }) =>
+            claim === member.claim ? [] : `${claim.file}:${claim.line_start}: ${clip(claim.title, 120)}`,
+          ),
       });
       return {
         findings: subjects.map(withContext),
@@ -87,9 +95,9 @@ function questionFor(task: StageTask, { audit, findings }: ReviewInputs): object
 
 /** The hunter's confidence is left out, so that it sways no later judgement. */
 function describe(claim: Claim, room: number): object {
-  const { finding_id, title, file, line_start, line_end, cwe, severity } = claim;
+  const { finding_id, title, file, line_start, line_end, cwe, severity, tool } = claim;
   const texts = { description: clip(claim.description, room), evidence: clip(claim.evidence, room) };
-  return { finding_id, title, file, line_start, line_end, cwe, severity, ...texts };
+  return { finding_id, title, file, line_start, line_end, cwe, severity, tool, ...texts };
 }
 
 function huntQuestion({ task, pack, sweep, result }: StageTaskOf<'hunt'>, { changes }: RunInputs): object {

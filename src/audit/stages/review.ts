@@ -163,10 +163,10 @@ function takesUp(task: StageAnswer<'gapfill'>['tasks'][number], gap: OpenGap): b
   return task.gap_ids?.includes(gap.id) ?? task.target_files.some((path) => covers(gap.area.replace(/\/$/, ''), path));
 }
 
-/** Fingerprints by finding id. */
+/** Findings' keys by finding id. */
 function idsShown({ fingerprints }: { fingerprints: string[] }, { byKey }: Findings): Map<string, string> {
-  const claims = fingerprints.flatMap((fingerprint) => byKey.get(fingerprint)?.claim ?? []);
-  return new Map(claims.map((claim) => [claim.finding_id, claim.fingerprint]));
+  const shown = fingerprints.flatMap((key) => byKey.get(key) ?? []);
+  return new Map(shown.map(({ claim, key }) => [claim.finding_id, key]));
 }
 
 function inventedIds(named: string[], shown: Map<string, string>): string[] {

@@ -4,7 +4,8 @@ import { DatabaseSync, type StatementSync } from 'node:sqlite';
 import * as z from 'zod';
 import { messageOf, UsageError } from '../../support/errors.ts';
 
-const FORMAT_VERSION = 1;
+/** Format 2 adds a table, and values that a reader of format 1 would take for damage. */
+const FORMAT_VERSION = 2;
 const BUSY_TIMEOUT_MS = 30_000;
 /** SQLITE_CORRUPT and SQLITE_NOTADB. An extended code has one of these in its low byte. */
 const DAMAGE_CODES = new Set([11, 26]);
@@ -17,6 +18,8 @@ const TABLES = `
     body TEXT NOT NULL, UNIQUE (run, id));
   CREATE TABLE IF NOT EXISTS filings (fingerprint TEXT PRIMARY KEY, body TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS notes (number INTEGER PRIMARY KEY, fingerprint TEXT NOT NULL, body TEXT NOT NULL);
+  CREATE TABLE IF NOT EXISTS decisions (
+    repo TEXT NOT NULL, fingerprint TEXT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (repo, fingerprint));
 `;
 
 type Value = string | number | Buffer;

@@ -3,6 +3,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { type StageTask, StageTasks, stageTaskSchema } from '../pipeline/stage-task.ts';
 import { type Audit, inputsSchema, type Run, runSchema } from '../runs/run.ts';
+import { decisionSchema, type TriageDecision } from '../triage/decision.ts';
 import { Database, json } from './database.ts';
 import { storePath } from './folder.ts';
 
@@ -31,12 +32,12 @@ export class Store {
     return this.database.read(sql, [repo, limit], json(runSchema));
   }
 
-  totals(run: Run): { usd: number; failed: number } {
-    const sql = "SELECT total(usd), total(state = 'failed') FROM works WHERE run = ?";
-    const [[usd, failed] = [0, 0]] = this.database.read(sql, [run.id], (row) =>
-      z.tuple([z.number(), z.number()]).parse(row),
+  totals(run: Run): { usd: number; failed: number; guessed: boolean } {
+    const sql = "SELECT total(usd), total(state = 'failed'), total(body ->> 'costGuessed') FROM works WHERE run = ?";
+    const [[usd, failed, guesses] = [0, 0, 0]] = this.database.read(sql, [run.id], (row) =>
+      z.tuple([z.number(), z.number(), z.number()]).parse(row),
     );
-    return { usd, failed };
+    return { usd, failed, guessed: guesses > 0 };
   }
 
   load(run: Run): Audit {
@@ -48,7 +49,21 @@ export class Store {
       [run.id],
       json(stageTaskSchema),
     );
-    return { run, inputs, tasks: new StageTasks(tasks) };
+    return { run, inputs, tasks: new StageTasks(tasks), decisions: this.decisions(run.repo) };
+  }
+
+  /** The latest triage decision on each finding of a checkout. */
+  decisions(repo: string): TriageDecision[] {
+    return this.database.read('SELECT body FROM decisions WHERE repo = ?', [repo], json(decisionSchema));
+  }
+
+  saveDecisions(repo: string, decisions: TriageDecision[]): void {
+    this.database.atomically(() => {
+      for (const decision of decisions) {
+        const row = [repo, decision.claim.fingerprint, JSON.stringify(decision)];
+        this.database.write('INSERT OR REPLACE INTO decisions VALUES (?, ?, ?)', row);
+      }
+    });
   }
 
   create({ run, inputs, tasks }: Audit): void {

@@ -36,6 +36,7 @@ export function addAuditCommands(program: Command): void {
     .option('--base <ref>', 'review only what changed since the merge base with this ref')
     .option('--incremental', 'reuse the answers of an earlier run where their files are unchanged')
     .option('--baseline <file>', 'compare with this baseline; --fail-on then counts only new findings')
+    .option('--import <file>', "validate the results of a scanner's SARIF file too; may be repeated", collect)
     .option('--fail-on <severity>', 'exit 4 on a finding of this severity or worse')
     .option('--wait', 'sit out usage limits and outages instead of exiting')
     .option('--allow-api-key', 'allow billing through the API keys of Anthropic, OpenAI and Google')
@@ -51,6 +52,14 @@ export function addAuditCommands(program: Command): void {
   aboutRun('status', "show a run's progress and cost, and list the recent runs")
     .option('--json', 'print JSON')
     .action(async (_options, command: Command) => (await import('./status.ts')).status(command.opts()));
+
+  aboutRun('triage', 'record that a finding is a false positive or an accepted risk, or open it again')
+    .argument('<fingerprint>', 'from the report; its first 8 digits are enough')
+    .requiredOption('--as <state>', 'false-positive, accepted or open')
+    .option('--reason <text>', 'why; later reviews, baselines and SARIF are given it')
+    .action(async (fingerprint: string, _options, command: Command) =>
+      (await import('./triage.ts')).triage(fingerprint, command.opts()),
+    );
 
   aboutRun('baseline', "print a baseline that accepts a run's findings")
     .option('--out <file>', 'write to this file')

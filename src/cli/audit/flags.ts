@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import type * as z from 'zod';
+import { readSarif } from '../../audit/import/sarif.ts';
 import { SEVERITIES } from '../../audit/report/report.ts';
 import { readBaseline } from '../../audit/runs/baseline.ts';
 import { realFolder } from '../../audit/runs/choose.ts';
@@ -13,7 +14,7 @@ type TextFlag = 'repo' | 'runId' | 'config' | 'scopeNotes' | 'base' | 'baseline'
 type NumberFlag = 'maxConcurrency' | 'maxCostUsd' | 'maxReconTasks' | 'minCoverage';
 type Switch = 'resume' | 'incremental' | 'wait' | 'allowApiKey' | 'sweep' | 'dryRun' | 'json';
 export type RunFlags = Partial<
-  Record<TextFlag | NumberFlag, string> & Record<Switch, boolean> & Record<'path' | 'exclude', string[]>
+  Record<TextFlag | NumberFlag, string> & Record<Switch, boolean> & Record<'path' | 'exclude' | 'import', string[]>
 >;
 
 const runId = scalar(
@@ -42,6 +43,7 @@ export function readRunFlags(flags: RunFlags): RunOptions {
     settings: given(flags.config, (path) => loadSettings(resolve(path))),
     scopeNotes: given(flags.scopeNotes, readScopeNotes),
     baseline: given(flags.baseline, (path) => ({ path, findings: readBaseline(path) })),
+    imports: flags.import?.map(readSarif),
     failOn: readFlag('--fail-on', flags.failOn, choice(SEVERITIES)),
     maxConcurrency: readFlag('--max-concurrency', flags.maxConcurrency, integer(1, MOST_AGENTS)),
     maxCostUsd: readFlag('--max-cost-usd', flags.maxCostUsd, decimal(0)),

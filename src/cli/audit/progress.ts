@@ -1,9 +1,10 @@
 // Counts only, never a finding: the output of CI is often public.
 import cliTruncate from 'cli-truncate';
 import type { StageTask } from '../../audit/pipeline/stage-task.ts';
-import { stageTotals } from '../../audit/report/build.ts';
+import { stageTotals, totalCost } from '../../audit/report/build.ts';
+import { costText } from '../../audit/report/formats/wording.ts';
 import type { Audit } from '../../audit/runs/run.ts';
-import { formatDuration, formatUsd } from '../../support/text.ts';
+import { formatDuration } from '../../support/text.ts';
 import { note } from '../output.ts';
 
 const REDRAW_MS = 250;
@@ -27,7 +28,7 @@ export function showProgress(audit: Audit, running: ReadonlySet<StageTask>): Pro
   };
   const update = (): void => {
     const totals = stageTotals(audit);
-    const cost = formatUsd(totals.reduce((sum, { cost_usd: usd }) => sum + usd, 0));
+    const cost = costText(totalCost(totals));
     const elapsed = formatDuration(Date.now() - startedAt);
     const rows = totals.flatMap(({ stage, done, failed, pending }) => {
       const active = [...running].filter((task) => task.stage === stage && task.state === 'pending').length;

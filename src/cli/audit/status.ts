@@ -1,8 +1,9 @@
 import { buildReport } from '../../audit/report/build.ts';
+import { costText } from '../../audit/report/formats/wording.ts';
 import { dataFolder } from '../../audit/store/folder.ts';
 import { runFolder, withTrueState } from '../../audit/store/run-folder.ts';
 import { Store } from '../../audit/store/store.ts';
-import { formatUsd, oneLine } from '../../support/text.ts';
+import { oneLine } from '../../support/text.ts';
 import { note, print, printJson } from '../output.ts';
 import { chooseRun, type RunChoice } from '../../audit/runs/choose.ts';
 import { nextSteps, summarize } from './summary.ts';
@@ -16,9 +17,17 @@ export function status(options: RunChoice & { json?: boolean }): void {
   const { store, run } = chooseRun(options, note);
   const report = buildReport(store.load(run));
   const runs = store.runs(LISTED_RUNS).map((listed) => {
-    const { usd, failed } = store.totals(listed);
+    const { usd, failed, guessed } = store.totals(listed);
     const { id, repo, startedAt, state } = withTrueState(store, listed);
-    return { run_id: id, repo_path: repo, started_at: startedAt, state, failed_tasks: failed, cost_usd: usd };
+    return {
+      run_id: id,
+      repo_path: repo,
+      started_at: startedAt,
+      state,
+      failed_tasks: failed,
+      cost_usd: usd,
+      ...(guessed && { cost_guessed: true as const }),
+    };
   });
   if (options.json) {
     const { run_id, state, complete, incomplete_reasons, target, started_at, ended_at, cost_usd, stages, funnel } =
@@ -35,14 +44,14 @@ export function status(options: RunChoice & { json?: boolean }): void {
       stages,
       funnel,
     };
-    return printJson({ ...facts, folder: runFolder(store, run.id), runs });
+    return printJson({ ...facts, cost_guessed: report.cost_guessed, folder: runFolder(store, run.id), runs });
   }
   const width = Math.max(...runs.map(({ run_id: id }) => id.length));
   const rows = runs.map(
-    ({ run_id: id, repo_path: repo, started_at: started, state, failed_tasks: failed, cost_usd: usd }) => {
+    ({ run_id: id, repo_path: repo, started_at: started, state, failed_tasks: failed, ...spent }) => {
       const outcome = state === 'finished' && failed > 0 ? 'incomplete' : state;
       const time = `${started.slice(0, 16).replace('T', ' ')} UTC`;
-      return `  ${id.padEnd(width)}  ${time}  ${outcome.padEnd(11)} ${formatUsd(usd).padStart(8)}  ${oneLine(repo)}`;
+      return `  ${id.padEnd(width)}  ${time}  ${outcome.padEnd(11)} ${costText(spent).padStart(8)}  ${oneLine(repo)}`;
     },
   );
   const transcripts = `Transcripts: ${runFolder(store, run.id)}/transcripts`;

@@ -1,6 +1,6 @@
 // A run in counts. Nothing here names a finding, as the output of CI is often public.
 import { gated } from '../../audit/report/exit-code.ts';
-import { funnelSteps, headline } from '../../audit/report/formats/wording.ts';
+import { comparisonCounts, costText, funnelSteps, headline } from '../../audit/report/formats/wording.ts';
 import { type AuditReport, SEVERITIES, type Severity } from '../../audit/report/report.ts';
 import { countOf, formatUsd } from '../../support/text.ts';
 
@@ -16,17 +16,15 @@ export function summarize(report: AuditReport): string[] {
       .join(' > '),
     Reported: severities.join(', ') || 'none',
     'Set aside': `${report.unverified.length} unverified, ${report.dismissed.length} dismissed`,
-    Compared:
-      comparison &&
-      `${comparison.new} new, ${comparison.persisting} persisting, ${comparison.resolved.length} resolved, ${comparison.unknown.length} unknown, against ${against}`,
+    Compared: comparison && `${comparisonCounts(comparison)}, against ${against}`,
     Coverage: `${coverage.percent_read}% of lines, ${coverage.files_read} of ${countOf(coverage.files_total, 'file')} read, ${coverage.left_out.length} left out, ${countOf(coverage.gaps.length, 'gap')}`,
-    Cost: formatUsd(report.cost_usd),
+    Cost: `${costText(report)}${report.cost_guessed ? '. A price or a count of tokens is unknown; set `prices` in the config.' : ''}`,
   };
-  const stageRows = stages.map(({ stage, done, reused, failed, pending, cost_usd: usd }) => {
+  const stageRows = stages.map(({ stage, done, reused, failed, pending, cost_usd: usd, cost_guessed: guessed }) => {
     const counts = Object.entries({ reused, failed, pending }).flatMap(([name, count]) =>
       count ? `, ${count} ${name}` : [],
     );
-    return `  ${stage.padEnd(10)} ${formatUsd(usd).padStart(8)}  ${done} done${counts.join('')}`;
+    return `  ${stage.padEnd(10)} ${formatUsd(usd).padStart(8)}  ${done} done${counts.join('')}${guessed ? '; the cost is a guess' : ''}`;
   });
   return [
     `${headline(report)} (run ${report.run_id}, ${report.state})`,

@@ -12,8 +12,8 @@ import { loadSettings, type Settings } from '../../../src/audit/stages/settings.
 import type { Executor, SessionJob } from '../../../src/jobs/job.ts';
 import { Ledger } from '../../../src/jobs/ledger.ts';
 
-/** What a session does: after `seconds` it gives an answer, or ends without one. */
-export type Act = { seconds: number; usd?: number } & ({ answer: unknown } | { end: SessionEnd });
+/** What a session does: after `seconds` it gives an answer, and perhaps a repair if that is sent back, or ends without one. */
+export type Act = { seconds: number; usd?: number } & ({ answer: unknown; repair?: unknown } | { end: SessionEnd });
 export type Model = (stage: Stage, question: any, job: SessionJob) => Act;
 
 export interface Session {
@@ -23,6 +23,7 @@ export interface Session {
   start: number;
   end?: number;
   answered?: boolean;
+  repaired?: boolean;
 }
 
 const DEFAULTS = loadSettings();
@@ -47,14 +48,14 @@ export class Simulation {
   readonly sessions: Session[] = [];
   readonly notices: string[] = [];
   audit: Audit;
-  readonly #source: Source;
+  readonly source: Source;
   readonly #model: Model;
   /** What the journal holds, which is all that outlives a run. */
   readonly #stored = new Map<string, string>();
   #timers: { at: number; call: () => void }[] = [];
 
   constructor(texts: Record<string, string[]>, model: Model, loops: Partial<Settings['loops']> = {}) {
-    this.#source = new MemorySource(texts);
+    this.source = new MemorySource(texts);
     this.#model = model;
     const run = {
       id: 'simulated',
@@ -95,7 +96,7 @@ export class Simulation {
     let failure: unknown;
     new Scheduler({
       audit: this.audit,
-      source: this.#source,
+      source: this.source,
       stages: this.audit.run.settings.stages,
       maxConcurrency: Infinity,
       wait: false,
@@ -169,7 +170,10 @@ export class Simulation {
     await link.ask({ type: 'spend', usd: act.usd ?? 0 });
     let end = 'end' in act ? act.end : undefined;
     if ('answer' in act) {
-      const { ok, text } = await link.ask({ type: 'answer', value: act.answer });
+      let reply = await link.ask({ type: 'answer', value: act.answer });
+      session.repaired = !reply.ok && act.repair !== undefined;
+      if (session.repaired) reply = await link.ask({ type: 'answer', value: act.repair });
+      const { ok, text } = reply;
       session.answered = ok;
       end = ok
         ? { kind: 'finished', text: '', answer: act.answer }

@@ -61,9 +61,9 @@ test('a run goes on with a new store when the old one is damaged', async () => {
 test('a store or baseline of a newer format is refused, and left as it is', async () => {
   const { project, audit, model, data } = await makeAudit();
   const USER_VERSION_OFFSET = 63;
-  const path = placeFixture(data, (bytes) => bytes.fill(2, USER_VERSION_OFFSET, USER_VERSION_OFFSET + 1));
+  const path = placeFixture(data, (bytes) => bytes.fill(3, USER_VERSION_OFFSET, USER_VERSION_OFFSET + 1));
   const before = readFileSync(path);
-  expect(await audit()).toMatchObject({ code: 2, stderr: expect.stringContaining('has format 2') });
+  expect(await audit()).toMatchObject({ code: 2, stderr: expect.stringContaining('has format 3') });
   expect([readFileSync(path).equals(before), model.requests]).toEqual([true, []]);
   project.write({ 'baseline.json': '{"baseline_version": 2}' });
   expect(() => readBaseline(project.path('baseline.json'))).toThrow('a newer atari wrote it');

@@ -1,3 +1,5 @@
+import { NO_CWE } from '../../fingerprint.ts';
+
 /** Everyday names of the classes that audits meet most. GitHub titles an alert with its class. */
 const NAMES: Record<string, string> = {
   'CWE-20': 'Missing input validation',
@@ -62,5 +64,6 @@ const NAMES: Record<string, string> = {
 
 /** Such as `SQL injection (CWE-89)`, or the bare id of a rarer class. */
 export function cweLabel(cwe: string): string {
+  if (cwe === NO_CWE) return 'Unclassified';
   return Object.hasOwn(NAMES, cwe) ? `${NAMES[cwe]} (${cwe})` : cwe;
 }

@@ -1,7 +1,15 @@
 // Sentences and labels that the formats share, so that all of them say the same about a run.
 import { basename } from 'node:path';
 import { countOf, formatDuration, formatUsd } from '../../../support/text.ts';
-import type { AuditReport, Comparison, FailedTask, LeftOutReason, Location, SetAsideFinding } from '../report.ts';
+import type {
+  AuditReport,
+  Comparison,
+  FailedTask,
+  LeftOutReason,
+  ListedFinding,
+  Location,
+  SetAsideFinding,
+} from '../report.ts';
 import { showName } from '../../../support/foreign-text.ts';
 
 export type SetAside = AuditReport['unverified' | 'dismissed'][number];
@@ -11,9 +19,12 @@ export const CAUSES: Record<SetAside['cause'], string> = {
   failed: 'Check failed',
   undecided: 'Undecided',
   pending: 'Not checked yet',
+  disputed: 'Disputed',
   rejected: 'Disproved',
   unreachable: 'Unreachable',
   out_of_scope: 'Out of scope',
+  false_positive: 'Triaged as a false positive',
+  accepted: 'Triaged as accepted',
 };
 
 export const LEFT_OUT: Record<LeftOutReason, string> = {
@@ -33,9 +44,10 @@ export const LEFT_OUT: Record<LeftOutReason, string> = {
 export const EXPLANATIONS = {
   incomplete:
     'Part of the work failed or did not run, or part of the code is unread. The absence of a finding here says nothing about the code.',
-  unverified: 'A check failed, was undecided or has not run. These may be real.',
-  dismissed: 'Raised by a hunter, then disproved, found unreachable or out of scope.',
-  resolved: 'Checked again, and gone.',
+  unverified: 'A check failed, was undecided or has not run, or it disputes an earlier finding. These may be real.',
+  dismissed: 'Raised, and then disproved, found unreachable or out of scope, or set aside by a maintainer.',
+  resolved: 'Checked again after the code changed, and gone.',
+  disputed: 'A check went against these, though their code is unchanged. Settle them with `atari audit triage`.',
   unknown: 'Not checked in this run. These may still be there.',
   gaps: 'Areas that were named as worth a look, and that no pass took up.',
   leftOut: 'Not in scope, so the coverage does not count them.',
@@ -76,8 +88,26 @@ export function runFacts(report: AuditReport): { label: string; name?: string; t
         },
     ...globs.map(([label, list]) => ({ label, name: list.join(' ') })),
     { label: 'Started', text: `${started_at.slice(0, 16).replace('T', ' ')} UTC${took}` },
-    { label: 'Cost', text: formatUsd(report.cost_usd) },
+    { label: 'Cost', text: costText(report) },
   ];
+}
+
+/** A run's or a stage's cost. */
+export function costText({
+  cost_usd: usd,
+  cost_guessed: guessed,
+}: Pick<AuditReport, 'cost_usd' | 'cost_guessed'>): string {
+  return guessed ? `${formatUsd(usd)} (a guess)` : formatUsd(usd);
+}
+
+/** What sets a finding apart. A tool's name is foreign text. */
+export function remarks({ tools, claimed_severity: claimed, earlier_severity: before }: ListedFinding): string[] {
+  const all = [
+    tools && `imported from ${tools.join(', ')}`,
+    claimed && `claimed as ${claimed}`,
+    before && `was ${before} before`,
+  ];
+  return all.filter((remark) => remark !== undefined);
 }
 
 export function funnelSteps({ funnel }: AuditReport): { label: string; count: number }[] {
@@ -90,8 +120,9 @@ export function funnelSteps({ funnel }: AuditReport): { label: string; count: nu
   ];
 }
 
-export function comparisonCounts({ new: added, persisting, resolved, unknown }: Comparison): string {
-  return `${added} new, ${persisting} persisting, ${resolved.length} resolved, ${unknown.length} unknown`;
+export function comparisonCounts({ new: added, persisting, resolved, disputed, unknown }: Comparison): string {
+  const open = disputed.length > 0 ? `${disputed.length} disputed, ` : '';
+  return `${added} new, ${persisting} persisting, ${resolved.length} resolved, ${open}${unknown.length} unknown`;
 }
 
 export function comparedWith({ against }: Comparison): { kind: string; name: string } {

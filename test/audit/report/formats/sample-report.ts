@@ -222,6 +222,7 @@ export function makeFullReport() {
       new: 4,
       persisting: 1,
       resolved: [{ ...twin, title: 'Coupon lookup builds SQL', reason: 'The code is now a bound parameter.' }],
+      disputed: [],
       unknown: [{ ...twin, title: 'Mail template runs input', reason: 'Its check failed.' }],
     },
     coverage: {

@@ -1,7 +1,6 @@
 import { bar, html, type Markup, name } from '../../../../html/markup.ts';
-import { formatUsd } from '../../../../support/text.ts';
 import type { AuditReport } from '../../report.ts';
-import { capitalize, funnelSteps } from '../wording.ts';
+import { capitalize, funnelSteps, costText } from '../wording.ts';
 
 export function workAndCost(report: AuditReport): Markup {
   const steps = funnelSteps(report).map(
@@ -26,7 +25,7 @@ function stageTable(report: AuditReport): Markup {
   const rows = report.stages.map(
     (stage) => html`
       <tr><th scope="row">${capitalize(stage.stage)} ${name(stage.model)}</th>
-        <td>${formatUsd(stage.cost_usd)}</td><td class="share">${bar(stage.cost_usd, most)}</td>
+        <td>${costText(stage)}</td><td class="share">${bar(stage.cost_usd, most)}</td>
         ${count(stage.done)}${count(stage.reused)}${count(stage.failed, true)}${count(stage.pending, true)}</tr>`,
   );
   const counts = ['Done', 'Reused', 'Failed', 'Pending'].map((label) => html`<th scope="col">${label}</th>`);
@@ -34,6 +33,6 @@ function stageTable(report: AuditReport): Markup {
     <table class="stages">
       <thead><tr><th scope="col">Stage and model</th><th scope="col">Cost</th><td class="share"></td>${counts}</tr></thead>
       <tbody>${rows}</tbody>
-      <tfoot><tr><th scope="row">Total</th><td>${formatUsd(report.cost_usd)}</td><td class="share"></td><td colspan="4"></td></tr></tfoot>
+      <tfoot><tr><th scope="row">Total</th><td>${costText(report)}</td><td class="share"></td><td colspan="4"></td></tr></tfoot>
     </table>`;
 }

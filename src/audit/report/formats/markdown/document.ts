@@ -1,9 +1,10 @@
-import { countOf, formatUsd } from '../../../../support/text.ts';
+import { countOf } from '../../../../support/text.ts';
 import { type AuditReport, type Comparison, type EarlierFinding, SEVERITIES } from '../../report.ts';
 import {
   capitalize,
   comparedWith,
   comparisonCounts,
+  costText,
   coverageSentence,
   EXPLANATIONS,
   failureLabel,
@@ -77,6 +78,7 @@ function earlierFindings(comparison: Comparison): string {
     '## Across runs',
     `Compared with ${kind} ${code(name)}: ${comparisonCounts(comparison)}.`,
     section('### Resolved', EXPLANATIONS.resolved, list(comparison.resolved.map(line))),
+    section('### Disputed', EXPLANATIONS.disputed, list(comparison.disputed.map(line))),
     section('### Unknown', EXPLANATIONS.unknown, list(comparison.unknown.map(line))),
   );
 }
@@ -119,17 +121,17 @@ function fileList<File extends { path: string }>(files: File[], remark: (file: F
   return blocks(list(shown.map((file) => `${code(file.path)} (${remark(file)})`)), rest);
 }
 
-function cost({ stages, cost_usd }: AuditReport): string {
-  const rows = stages.map(({ stage, model, done, reused, failed, pending, cost_usd }) => [
+function cost(report: AuditReport): string {
+  const rows = report.stages.map(({ stage, model, done, reused, failed, pending, ...spent }) => [
     capitalize(stage),
     code(model.replaceAll('|', '¦')),
     done,
     reused,
     failed,
     pending,
-    formatUsd(cost_usd),
+    costText(spent),
   ]);
-  const total = ['**Total**', '', '', '', '', '', `**${formatUsd(cost_usd)}**`];
+  const total = ['**Total**', '', '', '', '', '', `**${costText(report)}**`];
   return blocks(
     '## Cost',
     table(['Stage', 'Model', 'Done', 'Reused', 'Failed', 'Pending', 'Cost'], [...rows, total], 2),

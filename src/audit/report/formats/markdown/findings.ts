@@ -1,6 +1,6 @@
 import type { ListedFinding, ReportedFinding, Variant } from '../../report.ts';
 import { cweLabel } from '../cwe.ts';
-import { CAUSES, capitalize, place, type SetAside, unlessReason } from '../wording.ts';
+import { CAUSES, capitalize, place, remarks, type SetAside, unlessReason } from '../wording.ts';
 import { blocks, code, codeBlock, inline, labelled, list, prose } from './text.ts';
 
 export function reportedFinding(finding: ReportedFinding, number: number, compared: boolean): string {
@@ -15,7 +15,7 @@ export function reportedFinding(finding: ReportedFinding, number: number, compar
     steps.join('\n'),
     labelled('Validation', finding.validation?.rationale),
     variants(finding),
-    `Finding ${code(finding.finding_id)}, fingerprint ${code(finding.fingerprint)}`,
+    names(finding),
   );
 }
 
@@ -26,12 +26,18 @@ export function unverifiedFinding(finding: SetAside): string {
     labelled(CAUSES[finding.cause], finding.reason),
     labelled('Validation', unlessReason(finding.validation?.rationale, finding)),
     variants(finding),
+    names(finding),
   );
 }
 
 export function dismissedFinding(finding: SetAside): string {
   const others = finding.variants.map((variant) => code(place(variant))).join(', ');
-  return `${findingLine(finding)}${others && ` (also ${others})`}. ${CAUSES[finding.cause]}: ${inline(finding.reason)}`;
+  const facts = [
+    others && `also ${others}`,
+    ...remarks(finding).map(inline),
+    `fingerprint ${code(finding.fingerprint)}`,
+  ];
+  return `${findingLine(finding)} (${facts.filter(Boolean).join('; ')}). ${CAUSES[finding.cause]}: ${inline(finding.reason)}`;
 }
 
 export function findingLine(finding: Omit<Variant, 'finding_id'>): string {
@@ -45,8 +51,13 @@ function claim(finding: ListedFinding, extras: string[]): string {
     inline(cweLabel(finding.cwe)),
     `confidence ${Math.round(finding.confidence * 100)}%`,
     ...extras,
+    ...remarks(finding).map(inline),
   ];
   return blocks(facts.join(' · '), prose(finding.description), codeBlock(finding.evidence, finding.file));
+}
+
+function names({ finding_id: id, fingerprint }: ListedFinding): string {
+  return `Finding ${code(id)}, fingerprint ${code(fingerprint)}`;
 }
 
 function variants({ variants, root_cause }: ListedFinding): string {

@@ -2,19 +2,19 @@ import { gzipSync } from 'node:zlib';
 import type * as Sarif from 'sarif';
 import { countOf } from '../../../../support/text.ts';
 import { digest } from '../../../fingerprint.ts';
-import type { AuditReport, ReportedFinding } from '../../report.ts';
+import type { AuditReport } from '../../report.ts';
 import { renderJson } from '../json.ts';
 import { CAUSES, coverageSentence, failureLabel, headline, place } from '../wording.ts';
-import { message, resultOf, ruleIdOf, ruleOf, uriOf } from './results.ts';
+import { message, resultOf, ruleIdOf, ruleOf, type SarifFinding, uriOf } from './results.ts';
 
 /** GitHub refuses an upload past either of these. */
 const MAX_RESULTS = 25_000;
 const MAX_GZIPPED_BYTES = 10_000_000;
 const MAX_NOTIFICATIONS = 1000;
 
-/** SARIF 2.1.0. Findings come most severe first, so those that do not fit GitHub's limits are the least severe. */
+/** SARIF 2.1.0. Findings come most severe first, and triaged ones last, so what does not fit GitHub's limits matters least. */
 export function renderSarif(report: AuditReport): string {
-  let findings = report.findings.slice(0, MAX_RESULTS);
+  let findings = resultsIn(report).slice(0, MAX_RESULTS);
   for (;;) {
     const text = renderJson(logOf(report, findings));
     const bytes = Buffer.byteLength(text) <= MAX_GZIPPED_BYTES ? 0 : gzipSync(text).length;
@@ -24,13 +24,17 @@ export function renderSarif(report: AuditReport): string {
   }
 }
 
-function logOf(report: AuditReport, findings: ReportedFinding[]): Sarif.Log {
+function resultsIn({ findings, dismissed }: AuditReport): SarifFinding[] {
+  return [...findings, ...dismissed.filter(({ cause }) => cause === 'accepted' || cause === 'false_positive')];
+}
+
+function logOf(report: AuditReport, findings: SarifFinding[]): Sarif.Log {
   const examples = new Map(findings.map((finding) => [ruleIdOf(finding), finding]));
   const invocation: Sarif.Invocation = {
     executionSuccessful: report.complete,
     startTimeUtc: report.started_at,
     ...(report.ended_at !== null && { endTimeUtc: report.ended_at }),
-    toolExecutionNotifications: notificationsOf(report, report.findings.length - findings.length),
+    toolExecutionNotifications: notificationsOf(report, resultsIn(report).length - findings.length),
   };
   // An upload closes the alerts of its category that it does not repeat, so scans of different scopes must not share one.
   const { kind, paths, exclude } = report.scope;
