@@ -95,11 +95,7 @@ function move({ root, branch }: Repository, worktree: string, to: string): Promi
 }
 
 /** Whether what blocked a fast-forward still would, as far as that can be told without trying. */
-export async function stillInTheWay(
-  repo: Repository,
-  files: string[],
-  { lock, unfiltered }: Omit<Obstacle, 'files'> = {},
-): Promise<boolean> {
+export async function stillInTheWay(repo: Repository, { files, lock, unfiltered }: Obstacle): Promise<boolean> {
   if (lock !== undefined) return existsSync(lock);
   const { worktree } = await readLandingBranch(repo);
   if (worktree === '' || files.length === 0) return false;

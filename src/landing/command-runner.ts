@@ -5,6 +5,8 @@ import type { CommandOutcome, Executor, WorkspacePlace } from '../jobs/job.ts';
 
 /** Runs gates and hooks in workspaces, `verify.concurrency` at a time. */
 export class CommandRunner {
+  /** Once it has, a workspace is ready. */
+  hasRun = false;
   readonly #executor: Executor;
   readonly #timeoutMs: number;
   readonly #line: PQueue;
@@ -16,6 +18,7 @@ export class CommandRunner {
   }
 
   run(place: WorkspacePlace, commands: string[], signal: AbortSignal): Promise<CommandOutcome & { ms: number }> {
+    this.hasRun = true;
     return this.#line.add(async () => {
       if (signal.aborted) return { kind: 'cancelled', ms: 0 };
       const startedAt = Date.now();

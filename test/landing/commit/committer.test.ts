@@ -37,7 +37,8 @@ test('a subject comes from the agent or the template, and the trailer outlives a
     '.git/hooks/commit-msg': 'grep -qE "^(feat|task): " "$1" && printf "\\nChecked.\\n" >>"$1"',
   });
   expect(await submit('a-1')).toMatchObject(refusedWith('The commit-msg hook ended with exit code 1'));
-  await submit('a-1', undefined, { subject: 'feat: add a file' });
+  await submit('a-1', undefined, { subject: 'feat: add a file', summary: 'word '.repeat(20) });
+  expect(project.git('log', '-1', '--format=%b')).toContain(`${'word '.repeat(13)}word\n${'word '.repeat(5)}word\n`);
   const config = (landing) => ({ config: configSchema.parse({ landing, sandbox: { enabled: false } }) });
   await open(config({ subject: '{{.BeadType}}: {{.Subject}} ({{ .beadid }})' })).submit(change('a-2'), never);
   await open(config({ hooks: false })).submit(change('a-3'), never);
