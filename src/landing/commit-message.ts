@@ -18,6 +18,11 @@ export function commitMessage(change: Change, template: string): string {
   return `${paragraphs.filter(Boolean).join('\n\n')}\n`;
 }
 
+/** Message linters refuse long lines, and agents write a paragraph as one. Indented lines are code, and stay. */
+export function wrapLines(text: string): string {
+  return text.replace(/^\S.{72,}/gm, (line) => line.replace(/(\S.{0,71}|\S+)(?: +|$)/g, '$1\n').trimEnd());
+}
+
 /** Puts the bead's trailer back where git looks for it, if a hook has removed it or written a paragraph after it. */
 export function withTrailer(message: string, change: Pick<Change, 'id' | 'reverts'>): string {
   const trailer = trailerOf(change);

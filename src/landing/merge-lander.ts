@@ -87,7 +87,7 @@ export class MergeLander implements Lander {
 
   async prepare(signal: AbortSignal): Promise<void> {
     const { gates, placeAt } = this.#options;
-    if (gates.length > 0) await this.#runner.run(placeAt(await this.tip()), [], signal);
+    if (gates.length > 0 && !this.#runner.hasRun) await this.#runner.run(placeAt(await this.tip()), [], signal);
   }
 
   submit(change: Change, signal: AbortSignal): Promise<LandingOutcome> {
@@ -110,8 +110,7 @@ export class MergeLander implements Lander {
   }
 
   async lookUp(ticket: Ticket): Promise<TicketStatus> {
-    const { files, ...more } = TicketData.parse(ticket.data);
-    const blocked = await stillInTheWay(this.#options.repo, files, more);
+    const blocked = await stillInTheWay(this.#options.repo, TicketData.parse(ticket.data));
     return blocked ? { kind: 'pending', ticket } : { kind: 'cleared' };
   }
 

@@ -1,17 +1,23 @@
 // What every Lander promises. To add one, give LANDERS a way to create it, and to play whoever it waits for.
 import { describe, expect, test } from 'vitest';
+import { ApprovalLander } from '../../src/landing/approval-lander.ts';
 import { findLanded } from '../../src/landing/commit-message.ts';
 import { MergeLander } from '../../src/landing/merge-lander.ts';
 import { landed } from '../support/drain.ts';
 import { until } from '../support/project.ts';
 import { makeLanding, never, writeScripts } from './support.ts';
 
+/** `consent` does what a ticket that outlives the run waits for, and gives the outcome that follows. */
 const LANDERS = [
   {
     name: 'the merge lander',
     create: (options) => new MergeLander(options),
-    /** Does what a ticket that outlives the run waits for, such as approving the work or merging its pull request. */
-    consent: (_project, ticket) => expect.unreachable(`It waits for nobody's consent, yet ${ticket.reason}`),
+    consent: ({ ticket }) => expect.unreachable(`It needs nobody's consent, yet ${ticket.reason}`),
+  },
+  {
+    name: 'the approval lander',
+    create: (options) => new ApprovalLander(new MergeLander(options), true),
+    consent: ({ lander, change, ticket }) => lander.submit({ ...change, approved: ticket.approval.head }, never),
   },
 ];
 
@@ -21,13 +27,11 @@ describe.for(LANDERS)('$name', ({ create, consent }) => {
     const { project, lander, change } = landing;
     /** Takes a change to its end as the drain does, with the ticket stored as JSON. */
     const deliver = async (given, signal = never) => {
-      let outcome = await lander.submit(given, signal);
-      while (outcome.kind === 'pending' && outcome.ticket.waitsIn === 'any_run') {
-        await consent(project, outcome.ticket);
-        outcome = await lander.lookUp(JSON.parse(JSON.stringify(outcome.ticket)));
-        if (outcome.kind === 'cleared') outcome = await lander.submit(given, signal);
-      }
-      return outcome;
+      const outcome = await lander.submit(given, signal);
+      if (outcome.kind !== 'pending') return outcome;
+      const ticket = JSON.parse(JSON.stringify(outcome.ticket));
+      expect(await lander.lookUp(ticket)).toMatchObject({ kind: 'pending', ticket: { waitsIn: 'any_run' } });
+      return consent({ project, lander, change: given, ticket });
     };
     return {
       ...landing,

@@ -10,7 +10,7 @@ import { messageOf } from '../../support/errors.ts';
 import { oneLine } from '../../support/text.ts';
 import { branchOf } from '../bead-branch.ts';
 import type { CommandRunner } from '../command-runner.ts';
-import { commitMessage, withTrailer } from '../commit-message.ts';
+import { commitMessage, withTrailer, wrapLines } from '../commit-message.ts';
 import type { GateFailure } from '../gates/verdict.ts';
 import type { Change, NeedsRepair, NoVerdict } from '../lander.ts';
 import type { LandingMemory } from '../memory.ts';
@@ -62,7 +62,10 @@ export class Committer {
       this.#secrets,
       this.#signs(),
     ]);
-    const message = commitMessage(secrets.mask(change), settings.subject);
+    const [refusal, hooks] = await Promise.all([this.#inspect(merged, tip, secrets), this.#findHooks(merged.changed)]);
+    const texts = secrets.mask(change);
+    const linted = hooks?.paths.some((path) => path.endsWith('/commit-msg'));
+    const message = commitMessage(linted ? { ...texts, summary: wrapLines(texts.summary) } : texts, settings.subject);
     const accepted: AcceptedWork = {
       kind: 'accepted',
       id,
@@ -72,7 +75,6 @@ export class Committer {
       sign,
       merged: { ...merged, onto: tip },
     };
-    const [refusal, hooks] = await Promise.all([this.#inspect(merged, tip, secrets), this.#findHooks(merged.changed)]);
     if (refusal !== undefined || hooks === undefined || merged.changed.length === 0) return refusal ?? accepted;
 
     const proposed = { branch: branchOf(id), parent: tip, tree: merged.tree, message };
