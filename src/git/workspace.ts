@@ -150,6 +150,14 @@ export class Workspace {
     return surveyWorkspace(this.shell, variablesOf(checkout), admission, { hash: (path) => this.#hash(path), deep });
   }
 
+  /** The tree that the files would make. It leaves git's own index as it is, since the agent may be using that. */
+  hashFiles(): Promise<string> {
+    const index = '.git/index-for-hash';
+    return this.shell.run(
+      `cp -p .git/index ${index} && export GIT_INDEX_FILE=${index} && git add -A && git write-tree`,
+    );
+  }
+
   /** Commits all work and puts it on the branch in the repository. The agent of `unfinished` work did not close it. */
   async save(checkout: Checkout, unfinished: boolean): Promise<Saved> {
     const { repo, commit: start } = checkout;

@@ -50,6 +50,8 @@ export interface SessionJobOutcome extends SessionOutcome {
   commit?: string;
   /** Files that the agent made or changed, that will not land, and that its work seems to need. */
   leftOut?: LeftOutFile[];
+  /** The agent changed its files after it asked for the close, which therefore does not speak for them. */
+  changedAfterClose?: boolean;
 }
 
 export interface LeftOutFile {

@@ -6,7 +6,7 @@ import { closeSandbox } from '../sandbox/command.ts';
 import { messageOf } from '../support/errors.ts';
 import type { CommandJob, CommandOutcome, Executor, SessionJob, SessionJobOutcome, WorkspacePlace } from './job.ts';
 import { LaunchLimiter } from './launch-limiter.ts';
-import { endingOf } from './workspace-left-out.ts';
+import { SessionEnding } from './session-ending.ts';
 import { pruneWorkspaces, WorkspacePool } from './workspace-pool.ts';
 import type { Slot } from './workspace-slot.ts';
 
@@ -98,31 +98,24 @@ export class LocalExecutor implements Executor {
       return emptyOutcome({ kind: 'outage', outage: setupOutage(setup, place.base.branch) });
     }
     await slot.admitAgent(place, place.branch);
+    const ending = new SessionEnding(link, slot.view(place, place.branch));
     const onEvent: SessionLink['onEvent'] = (event) => {
+      ending.notice(event);
       // A warm agent costs more CPU in all than a cold one, so it pays only while no other agent is starting.
       if (event.type === 'reply' && event.turn === 1 && this.#line.idle) this.#track(this.#startSpare(opened));
       isUp();
       link.onEvent(event);
     };
-    let released = false;
-    const ask: SessionLink['ask'] = async (request) => {
-      const ending = endingOf(request);
-      // The reply to a close costs no request of its own. What it misses is found when the work is saved.
-      const telling = ending?.kind === 'close' && !ending.json;
-      const [reply, remark] = await Promise.all([
-        link.ask(request),
-        telling ? slot.describeUnlanded(place, place.branch).catch(() => '') : '',
-      ]);
-      if (ending !== undefined && reply.ok) released = ending.kind === 'release';
-      return remark === '' ? reply : { ...reply, text: `${reply.text}\n\n${remark}` };
-    };
+    const ask: SessionLink['ask'] = (request) => ending.ask(request);
     const { outcome, gone } = await opened.run({ ...link, onEvent, ask });
     const cutOff = outcome.end.kind !== 'finished';
     try {
       // Nothing outlives a sandboxed command that ended by itself, so then there is no writer to wait for.
       if (cutOff || !place.sandbox.enabled) await gone;
       else this.#track(gone);
-      return { ...outcome, ...(await slot.save(place, place.branch, cutOff || released)) };
+      const changedAfterClose = await ending.changedAfterClose();
+      const saved = await slot.save(place, place.branch, cutOff || ending.released);
+      return { ...outcome, ...saved, ...(changedAfterClose && { changedAfterClose }) };
     } catch (error) {
       return { ...outcome, end: { kind: 'outage', outage: brokenMachine(error) } };
     }

@@ -5,9 +5,7 @@ import { isBuildOutput, isDependency, isLitter } from '../git/file-kinds.ts';
 import { type Checkout, type Saved, variablesOf, type Workspace } from '../git/workspace.ts';
 import { copyInside } from '../git/workspace-files.ts';
 import { judgeNeed, mayBeNeeded, type Obstacle, readLandingWork, type Survey } from '../git/workspace-unlanded.ts';
-import type { SessionRequest } from '../runners/session.ts';
 import { oneLine } from '../support/text.ts';
-import { parseShimCall } from '../tracker/shim.ts';
 import type { LeftOutFile } from './job.ts';
 
 /** The folder, in a pool, of the files that are kept. */
@@ -22,18 +20,8 @@ const ADVICE: Record<Obstacle, string> = {
     'Changes under .atari/ and .beads/ are discarded. Undo the change, or release the bead for a person to make it.',
 };
 
-/** What a request says about the agent's bead. A reply in JSON has no room for a remark. */
-export function endingOf(request: SessionRequest): { kind: 'close' | 'release'; json: boolean } | undefined {
-  if (request.type === 'tool') {
-    const kind = ({ close_bead: 'close', release_bead: 'release' } as const)[request.name as 'close_bead'];
-    return kind && { kind, json: false };
-  }
-  const call = request.type === 'shim' ? parseShimCall(request.args) : undefined;
-  return call?.kind === 'close' || call?.kind === 'release' ? { kind: call.kind, json: call.json } : undefined;
-}
-
-/** For the reply to a close. Empty if all lands. */
-export function describeSurvey({ files, hasSideWork }: Survey): string {
+/** For the reply to a close. The text is empty if all lands. */
+export function describeSurvey({ files, hasSideWork }: Survey): { text: string; needsAction: boolean } {
   const isOutput = (path: string): boolean =>
     files.get(path) !== 'copied' && (isLitter(path) || isBuildOutput(path) || isDependency(path));
   const some = (paths: string[]): string =>
@@ -45,7 +33,7 @@ export function describeSurvey({ files, hasSideWork }: Survey): string {
   const output = new Set(
     groups.get(undefined)?.map((path) => (isBuildOutput(path) ? path.replace(/[^/]*$/, '') : path)),
   );
-  return [
+  const lines = [
     ...[...groups].flatMap(([obstacle, paths]) =>
       obstacle ? [`Will not land: ${some(paths)}. For each: ${ADVICE[obstacle]}`] : [],
     ),
@@ -55,7 +43,8 @@ export function describeSurvey({ files, hasSideWork }: Survey): string {
           'You left a stash, or commits on another branch, which will not land beside your other changes. Apply or drop them.',
         ]
       : []),
-  ].join('\n');
+  ];
+  return { text: lines.join('\n'), needsAction: hasSideWork || groups.keys().some(Boolean) };
 }
 
 /** The files of one branch that will not land. They lie outside any repository, as they may hold secrets. */

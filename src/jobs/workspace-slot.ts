@@ -16,6 +16,7 @@ import { messageOf } from '../support/errors.ts';
 import type { FileLock } from '../support/file-lock.ts';
 import { writeDurably } from '../support/write-durably.ts';
 import type { CommandJob, CommandOutcome, SessionJobOutcome, WorkspacePlace } from './job.ts';
+import type { WorkspaceView } from './session-ending.ts';
 import { describeSurvey, LeftOutStore } from './workspace-left-out.ts';
 import { runSetup } from './workspace-setup.ts';
 
@@ -122,9 +123,11 @@ export class Slot {
     await writeDurably(join(this.#folder, UNSAVED), JSON.stringify({ version: 1, branch, commit: place.commit }));
   }
 
-  /** Tells an agent what it has left that will not land. Empty if there is nothing. */
-  async describeUnlanded(place: WorkspacePlace, branch: string): Promise<string> {
-    return describeSurvey(await this.#workspace.survey(this.#checkout(place, branch)));
+  view(place: WorkspacePlace, branch: string): WorkspaceView {
+    return {
+      describeUnlanded: async () => describeSurvey(await this.#workspace.survey(this.#checkout(place, branch))),
+      hashFiles: () => this.#workspace.hashFiles(),
+    };
   }
 
   async save(

@@ -17,7 +17,7 @@ function work({ place, agent, branch, unfinished = false }) {
     const env = { ...process.env, ...FILTERS_ALLOWED };
     const { status, stdout, stderr } = spawnSync('sh', ['-ec', agent], { cwd: slot.tree, env, encoding: 'utf8' });
     if (status !== 0) throw new Error(`${agent} failed: ${stdout}${stderr}`);
-    const told = await slot.describeUnlanded(place, branch);
+    const { text: told } = await slot.view(place, branch).describeUnlanded();
     return { stdout, told, ...(await slot.save(place, branch, unfinished)) };
   });
 }

@@ -32,6 +32,33 @@ test("new instructions and a file beside set-up's land, build output costs no se
   expect(model.requests).toHaveLength(6);
 });
 
+test('a bead that needs an ignored file lands once its agent adds that, and otherwise waits for a person', async () => {
+  const { project, drain, comments } = await makeDrain({
+    beads: [{ id: 'a-1' }, { id: 'a-2' }],
+    files: FILES,
+    script: (request) => {
+      const mend = beadOf(request) === 'a-1' ? 'true' : 'git add -f src/lib/util.js';
+      return play(request, bash(request.prompts.length === 1 ? LIB : mend), close());
+    },
+  });
+  expect((await drain()).code).toBe(5);
+  expect(landed(project)).toEqual(['a-2']);
+  expect(project.read('src/lib/util.js')).toBe('util\n');
+  expect(project.bead('a-1').status).toBe('blocked');
+  expect(comments('a-1')).toMatch(/src\/lib\/util\.js: Git ignores it.*left-out\/a-1/);
+});
+
+test('a close does not hold for files that are changed after it, but a commit changes none', async () => {
+  const after = { 'a-1': 'echo undone >work', 'a-2': 'git add -A; git commit -qm Work' };
+  const { project, drain } = await makeDrain({
+    beads: [{ id: 'a-1' }, { id: 'a-2' }],
+    config: { follow_up: { enabled: false } },
+    script: (request) => play(request, bash('echo done >work'), close(), bash(after[beadOf(request)])),
+  });
+  await drain();
+  expect(landed(project)).toEqual(['a-2']);
+});
+
 test('stashes, side branches and detached commits of a released bead are on its branch', async () => {
   const commit = (name) => `echo ${name} >${name}; git add ${name}; git commit -qm ${name}`;
   const work = `git switch -qc side; ${commit('side')}; git switch -q atari/a-1
