@@ -98,6 +98,7 @@ function noteSession(record: WorkingRecord, outcome: Outcome<'session_ended'>, j
     { ...record, head, conflicts },
     {
       jobId,
+      decision: outcome.changedAfterClose ? undefined : attempt.decision,
       denials: [...new Set([...attempt.denials, ...outcome.denials])].slice(0, KEPT_DENIALS),
       lastWords: [...new Set([...attempt.lastWords, ...said])].slice(-2),
       leftOut: leftOut?.map(({ path, note }) => `- ${path}: ${note}`),

@@ -25,6 +25,7 @@ export type AttemptOutcome =
       /** The files that still show conflicts, if the agent has heard of them all. */
       conflicts?: string[];
       leftOut?: LeftOutFile[];
+      changedAfterClose?: boolean;
     }
   | { kind: 'inspected'; head?: string; base?: string; isEmpty: boolean; needsChecks: boolean }
   | { kind: 'checked'; heldBecause?: string }

@@ -98,7 +98,7 @@ export class SessionStep {
       ...sessionPrompts(prompts, record, { bead, brief }),
     };
     const place = { ...placeAt(position.head, position.base), branch: branchOf(id) };
-    const { end, commit, denials, leftOut } = await sessions.run(
+    const { end, commit, denials, leftOut, changedAfterClose } = await sessions.run(
       run,
       { kind: 'session', id: record.attempt.jobId, place, session },
       {
@@ -116,6 +116,14 @@ export class SessionStep {
     const conflicts =
       end.kind === 'finished' && commit ? await findMarkers(branches.repo.root, commit, record.conflicts) : undefined;
     const head = commit === position.head ? undefined : commit;
-    return { kind: 'session_ended', end, head, denials: denials.map(({ advice }) => advice), conflicts, leftOut };
+    return {
+      kind: 'session_ended',
+      end,
+      head,
+      denials: denials.map(({ advice }) => advice),
+      conflicts,
+      leftOut,
+      changedAfterClose,
+    };
   }
 }
