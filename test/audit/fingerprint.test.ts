@@ -6,7 +6,7 @@ import { finding } from './reviewer.ts';
 import { makeSource } from './support.ts';
 
 const FLAW = `db.query("SELECT * FROM t WHERE id = " + id);`;
-const WHOLE_TREE = { files: [], leftOut: [], changes: null, deleted: [] };
+const WHOLE_TREE = { files: [], leftOut: [], context: [], changes: null, deleted: [] };
 
 /** A hunter's claim on these lines of a file, in a run that knows the `previous` claims. */
 function claim(lines: string[], [start, end = start]: number[], { previous = [], file = 'a.js', ...fields }: any = {}) {
@@ -42,6 +42,30 @@ test('is kept by a later run that cites a line more or less, or finds the file r
   ]) {
     expect(later.fingerprint).toBe(previous[0]!.fingerprint);
   }
+});
+
+test.each([
+  ['CWE-306', 'CWE-862', 2],
+  ['CWE-94', 'CWE-215', 1],
+  ['CWE-204', 'CWE-209', 1],
+  ['CWE-1333', 'CWE-400', 3],
+])('is kept when %s comes back as %s at line %i of unchanged code, also in an edited file', (cwe, sibling, line) => {
+  const lines = ['def update(request):', '  user = find(request.name)', '  user.save()', '', '', '', 'other()'];
+  const previous = [claim(lines, [1], { cwe })];
+  const { fingerprint } = previous[0]!;
+  expect(claim(lines, [line], { previous, cwe: sibling }).fingerprint).toBe(fingerprint);
+  expect(claim(['import os', ...lines], [line + 1], { previous, cwe: sibling }).fingerprint).toBe(fingerprint);
+  expect(claim(lines, [line], { previous, cwe: 'CWE-22' }).fingerprint).not.toBe(fingerprint);
+  expect(claim(lines, [7], { previous, cwe }).fingerprint).not.toBe(fingerprint);
+});
+
+test('is not lent to a second flaw that the same answer finds on the next line', () => {
+  const lines = [FLAW, 'db.query(more + name);'];
+  const previous = [{ claim: claim(lines, [1]), standing: 'reported' as const }];
+  const source = makeSource({ 'a.js': lines.join('\n') });
+  const both = [2, 1].map((line) => finding('a.js', line, lines[line - 1]!)) as any;
+  const claims = toClaims(both, 0, source, placeEarlier({ previous }, WHOLE_TREE, source));
+  expect(claims.map(({ fingerprint }) => fingerprint === previous[0]!.claim.fingerprint)).toEqual([false, true]);
 });
 
 test('is not lent to new code that is cited together with a known flaw', () => {
