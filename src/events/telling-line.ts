@@ -6,7 +6,7 @@ const NOISE =
 
 /** From the most telling kind of line to the least: a named test, an error with its message, any word of failure. */
 const SIGNS = [
-  /^(not ok \d|--- FAIL|FAILED \S+::|(FAIL|ERROR): |FAIL .* > |[✖✕×●] (?!\d+ problem)|test .* FAILED$)/,
+  /^(not ok \d|\d+ - \S+ \((Failed|SEGFAULT|Timeout|Subprocess|Not Run)|\S+ > .* FAILED$|--- FAIL|FAILED \S+::|(FAIL|ERROR): |FAIL .* > |[✖✕×●] (?!\d+ problem)|test .* FAILED$)/,
   /\w*(Error|Exception)\b.*: \S|\berror( TS\d+|\[\w+\])?: \S|^\S+:\d+:\d+: \S|^\d+:\d+ +error /,
   /\b(fail(ed|ing|ures?|s)?|errors?|panic(ked)?|fatal|cannot|denied|not found|expected|timed out)\b/i,
 ];

@@ -3,8 +3,10 @@ import { chmodSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, join } from 'node:path';
 import { readPackageFile } from '../support/package-files.ts';
+import type { Environment } from '../support/process.ts';
 import { type Confinement, projectConfinement, type SandboxSettings } from './policy.ts';
 import { bringRegistries, downloadHosts, registryVariables, writeIfChanged } from './registries.ts';
+import { withoutSecrets } from './secrets.ts';
 
 export interface Access {
   /** The user's checkout, whose secrets are masked. */
@@ -42,25 +44,20 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
     ...new Set([...sandbox.allow_domains, ...registries.hosts, ...downloadHosts(repo, sandbox.allow_domains)]),
   ];
   const dotnet = dotnetFolders();
-  const base = projectConfinement({ ...sandbox, allow_domains: domains }, repo, [
-    tree,
-    cache,
-    ...(isLinux ? [] : dotnet),
-  ]);
-  const helpers = writeHelpers(repo, dirname(tree));
+  const write = [tree, cache, ...(isLinux ? [] : dotnet)];
+  const confinement = projectConfinement({ ...sandbox, allow_domains: domains }, repo, write, {
+    hidden: [...registries.hidden, ...(isLinux ? dotnet : [])],
+    visible: [...registries.visible, ...writeHelpers(repo, dirname(tree))],
+  });
   return {
     ...open,
-    confinement: {
-      ...base,
-      hidden: [...base.hidden, ...registries.hidden, ...(isLinux ? dotnet : [])],
-      visible: [...base.visible, ...registries.visible, ...helpers],
-    },
+    confinement,
     shellEnv: {
       ...open.shellEnv,
-      ...cacheVariables(cache, basename(dirname(tree))),
+      ...cacheVariables(cache, basename(dirname(tree)), withoutSecrets(process.env, givenVariables)),
       ...registries.variables,
       ATARI_SETTINGS: dirname(tree),
-      ATARI_PORTS: isLinux ? base.ports.join(' ') : '',
+      ATARI_PORTS: isLinux ? confinement.ports.join(' ') : '',
     },
   };
 }
@@ -95,7 +92,7 @@ function writeHelpers(repo: string, settings: string): string[] {
 }
 
 /** Points package managers at a cache of our own, since the user's caches are read-only in the sandbox. */
-function cacheVariables(cache: string, workspace: string): Record<string, string> {
+function cacheVariables(cache: string, workspace: string, env: Environment): Record<string, string> {
   const folders = {
     XDG_CACHE_HOME: 'xdg',
     npm_config_cache: 'npm',
@@ -125,7 +122,7 @@ function cacheVariables(cache: string, workspace: string): Record<string, string
     GRADLE_USER_HOME: `${workspace}/gradle`,
     MAVEN_USER_HOME: `${workspace}/.m2`,
   };
-  const { MAVEN_OPTS = '', GEM_HOME, GEM_PATH } = process.env;
+  const { MAVEN_OPTS = '', GEM_HOME, GEM_PATH } = env;
   const installed = `-Dmaven.repo.local.tail=${join(homedir(), '.m2/repository')}`;
   return {
     ...Object.fromEntries(Object.entries(folders).map(([name, folder]) => [name, join(cache, folder)])),

@@ -26,8 +26,10 @@ export async function runConfined(
   // The command travels in the environment, so that it reaches `sh` exactly as written.
   const run = (wrapper: string): Promise<ProcessResult> =>
     runProcess('sh', ['-c', wrapper], { ...options, env: { ...options.env, ATARI_COMMAND: command } });
+  // The library would pass this one on from our own environment, also when it is withheld.
+  const unsetEnvVars = options.env?.JAVA_TOOL_OPTIONS === undefined ? ['JAVA_TOOL_OPTIONS'] : [];
   if (options.proxy !== undefined)
-    return run(await wrap(confinement, options.proxy)).finally(() => cleanupBwrapMountPoints());
+    return run(await wrap(confinement, { ...options.proxy, unsetEnvVars })).finally(() => cleanupBwrapMountPoints());
   // Only paths that exist are hidden.
   const key = JSON.stringify([machine, { ...confinement, hidden: confinement.hidden.filter(existsSync) }]);
   const wrapper = offlineWrappers.get(key) ?? wrap(confinement).finally(() => cleanupBwrapMountPoints());
@@ -39,7 +41,7 @@ export async function runConfined(
 /** The shell line that runs `$ATARI_COMMAND` under a confinement. */
 export async function wrap(
   confinement: Confinement,
-  proxy?: ProxyAddress,
+  proxy?: ProxyAddress & { unsetEnvVars?: string[] },
   platform = process.platform,
 ): Promise<string> {
   // Only a project's own commands, which have the proxy, need sockets.

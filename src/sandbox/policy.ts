@@ -1,4 +1,5 @@
 // One policy for agents' shells, set-up and gates.
+import { existsSync, realpathSync } from 'node:fs';
 import { isWithin } from '../support/paths.ts';
 import { credentialStores } from './credentials.ts';
 import { privateFolders } from './private-folders.ts';
@@ -45,14 +46,24 @@ export const machine = {
   sharesProc: false,
 };
 
-/** For anything that runs a project's code. Of `repo`, the user's checkout, it sees only what git and Claude need. */
-export function projectConfinement(settings: SandboxSettings, repo: string, write: string[]): Confinement {
+/**
+ * For anything that runs a project's code. Of `repo`, the user's checkout, it sees only what git and Claude need.
+ * `more` are further files with secrets, and further files that tools need.
+ */
+export function projectConfinement(
+  settings: SandboxSettings,
+  repo: string,
+  write: string[],
+  more: Pick<Confinement, 'hidden' | 'visible'> = { hidden: [], visible: [] },
+): Confinement {
   const folders = privateFolders(repo);
-  const stores = credentialStores();
+  // A store may be a link into a folder of dot files.
+  const listed = [...credentialStores(), ...more.hidden];
+  const stores = [...new Set([...listed, ...listed.filter(existsSync).map((path) => realpathSync(path))])];
   const named = settings.allow_domains.flatMap((host) => LOCAL_SERVICE.exec(host)?.[1] ?? []).map(Number);
   const ports = [...new Set([...settings.allow_ports, ...named])];
   const local = ports.flatMap((port) => [`localhost:${port}`, `127.0.0.1:${port}`]);
-  const tools = folders.visible.filter((path) => !stores.some((store) => isWithin(path, store)));
+  const tools = [...folders.visible, ...more.visible].filter((path) => !stores.some((store) => isWithin(path, store)));
   const opened = [...settings.allow_read, ...settings.allow_write];
   return {
     write: [...write, ...settings.allow_write],

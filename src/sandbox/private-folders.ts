@@ -16,7 +16,7 @@ const CHECKOUT_SECRETS = ['.env', '.atari', '.git/config', '.claude/settings.loc
 
 /**
  * Hides the user's checkout, the checkouts beside it, all workspaces, and the user's own folders in their home.
- * Toolchains that are installed in one of these stay visible.
+ * Toolchains that are installed in one of these stay visible, as do the targets of linked dot files.
  */
 export function privateFolders(checkout: string): { hidden: string[]; visible: string[] } {
   const home = realPath(homedir()) ?? homedir();
@@ -32,7 +32,7 @@ export function privateFolders(checkout: string): { hidden: string[]; visible: s
   const isBelowPrivate = (path: string): boolean => folders.some((folder) => isWithin(path, folder));
   const isApart = (path: string): boolean =>
     [checkout, stateFolder()].every((folder) => !isWithin(folder, path) && !isWithin(path, folder));
-  const tools = toolPaths(home).filter(isApart);
+  const tools = [...toolPaths(home), ...linkTargets(home, '{.*,.config/*}')].filter(isApart);
   const needed = [
     ...tools,
     atariLibraries(),
@@ -56,12 +56,14 @@ function toolPaths(home: string): string[] {
     .filter(isAbsolute)
     .flatMap((path) => realPath(path) ?? []);
   const bins = named.filter((path) => /\/(s?bin|shims)$/.test(path));
-  const linked = bins
-    .filter((bin) => isWithin(bin, home))
-    .flatMap((cwd) => globSync('*', { cwd, withFileTypes: true }).filter((entry) => entry.isSymbolicLink()))
-    .flatMap((link) => realPath(join(link.parentPath, link.name)) ?? []);
+  const linked = bins.filter((bin) => isWithin(bin, home)).flatMap((bin) => linkTargets(bin, '*'));
   const programFolders = [...bins, ...[process.execPath, ...linked].map(dirname)];
   return [...named, ...programFolders.map((folder) => (/\/(s?bin|shims)$/.test(folder) ? dirname(folder) : folder))];
+}
+
+function linkTargets(cwd: string, pattern: string): string[] {
+  const links = globSync(pattern, { cwd, withFileTypes: true }).filter((entry) => entry.isSymbolicLink());
+  return links.flatMap((link) => realPath(resolve(cwd, link.parentPath, link.name)) ?? []);
 }
 
 /** The sandbox's own helpers run inside it, also when atari is installed in the project. */

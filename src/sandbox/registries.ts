@@ -3,7 +3,6 @@ import { existsSync, globSync, mkdirSync, readFileSync, rmSync, statSync, writeF
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { messageOf, UsageError } from '../support/errors.ts';
-import { readUserFile } from '../support/files.ts';
 import { configFolder } from '../support/user-folders.ts';
 import {
   type Filter,
@@ -59,16 +58,18 @@ const projectHosts = new Map<string, string[]>();
 export function bringRegistries(checkout: string, folder: string, given: string[]): Registries {
   const found: Registries = { hosts: [], variables: {}, hidden: [], visible: [] };
   for (const { sources, copy, filter, pointers } of settingsFiles()) {
-    const source = sources.find((path) => path !== undefined && isFile(path));
-    const own = source === undefined ? '' : (readUserFile(source, 'registry settings') ?? '');
-    const text = complete(copy, own.trim() === '' ? '' : filtered(source, () => filter(own, given)), checkout);
+    const [source, ...unused] = new Set(sources.filter((path) => path !== undefined).filter(isFile));
+    const own = source === undefined ? '' : readText(source);
+    const clean = own.trim() === '' ? '' : filtered(source, () => filter(own, given));
+    const text = complete(copy, clean, checkout);
     const path = join(folder, copy);
-    found.hosts.push(...hostsIn(text));
-    found.visible.push(...(text.match(/(?<=[\s="':])\/[^\s"'<]+\.(pem|crt|cer)\b/g) ?? []));
+    found.hosts.push(...hostsIn(clean));
+    found.visible.push(...(clean.match(/(?<=[\s="':])\/[^\s"'<]+\.(pem|crt|cer)\b/g) ?? []));
     if (copy === 'npmrc') Object.assign(found.variables, mirrorVariables(text, checkout));
+    if (copy === 'bunfig.toml' && text !== own) Object.assign(found.variables, bunVariables(text));
     // A file with nothing to hide is read where it is, also by the tools that cannot be pointed elsewhere.
     const staysInPlace = pointers !== undefined && text === own;
-    if (!staysInPlace) found.hidden.push(...sources.filter((each) => each !== undefined));
+    found.hidden.push(...unused, ...(staysInPlace || source === undefined ? [] : [source]));
     if (staysInPlace || (text === '' && pointers === undefined)) rmSync(path, { force: true });
     else {
       writeIfChanged(path, text);
@@ -80,9 +81,12 @@ export function bringRegistries(checkout: string, folder: string, given: string[
   const inProject = projectHosts.getOrInsertComputed(checkout, () =>
     globSync(PROJECT_FILES, { cwd: checkout })
       .filter((name) => isFile(join(checkout, name)))
-      .flatMap((name) => hostsIn(readFileSync(join(checkout, name), 'utf8'))),
+      .flatMap((name) => hostsIn(readText(join(checkout, name)))),
   );
-  found.hosts.push(...inProject, ...variables.flatMap(([, value = '']) => hostsIn(value)));
+  const inPlace = unfilteredFiles()
+    .filter(isFile)
+    .flatMap((path) => hostsIn(readText(path)));
+  found.hosts.push(...inProject, ...inPlace, ...variables.flatMap(([, value = '']) => hostsIn(value)));
   return found;
 }
 
@@ -106,6 +110,12 @@ export function registryVariables(given: string[]): Record<string, string> {
   return Object.fromEntries(entries);
 }
 
+/** Settings that tools read where they are, since logins are not kept in them. */
+function unfilteredFiles(): string[] {
+  const pnpm = ['rc', 'config.yaml'].map((name) => join(dirname(configFolder()), 'pnpm', name));
+  return ['/etc/pip.conf', '/etc/npmrc', join(process.execPath, '../../etc/npmrc'), ...pnpm];
+}
+
 function settingsFiles(): SettingsFile[] {
   const { env } = process;
   const home = (name: string): string => join(homedir(), name);
@@ -125,9 +135,15 @@ function settingsFiles(): SettingsFile[] {
       pointers: ['npm_config_userconfig', 'NPM_CONFIG_USERCONFIG', 'PNPM_CONFIG_USERCONFIG'],
     },
     { sources: [home('.yarnrc')], copy: '.yarnrc', filter: filterLines, pointers: [] },
+    {
+      sources: [...config('.bunfig.toml'), home('.bunfig.toml')],
+      copy: 'bunfig.toml',
+      filter: filterToml,
+      pointers: [],
+    },
     { sources: [home('.yarnrc.yml')], copy: '.yarnrc.yml', filter: filterYaml },
     {
-      sources: [env.PIP_CONFIG_FILE, ...config('pip/pip.conf'), home('.pip/pip.conf'), '/etc/pip.conf'],
+      sources: [env.PIP_CONFIG_FILE, ...config('pip/pip.conf'), home('.pip/pip.conf')],
       copy: 'pip.conf',
       filter: filterLines,
       pointers: ['PIP_CONFIG_FILE'],
@@ -167,7 +183,7 @@ function complete(copy: string, text: string, checkout: string): string {
   if (copy === 'maven/settings.xml')
     return (text || '<settings></settings>').replace('</settings>', () => `${MAVEN_PROXY}</settings>`);
   if (copy !== 'npmrc') return text;
-  const project = readUserFile(join(checkout, '.npmrc'), 'registry settings') ?? '';
+  const project = isFile(join(checkout, '.npmrc')) ? readText(join(checkout, '.npmrc')) : '';
   const lines = filterLines(project, []).match(/^((@.+:)?registry|ignore-scripts|cafile)\s*=.*/gm) ?? [];
   return [text, ...lines].join('\n');
 }
@@ -185,6 +201,12 @@ function mirrorVariables(npmrc: string, checkout: string): Record<string, string
   };
 }
 
+/** Bun cannot be pointed at a copy of its settings. */
+function bunVariables(bunfig: string): Record<string, string> {
+  const mirror = /^(?:registry|\[install\.registry\]\s+url) = "(http[^"]+)"/m.exec(bunfig)?.[1];
+  return mirror === undefined ? {} : { BUN_CONFIG_REGISTRY: mirror };
+}
+
 function hostsIn(settings: string): string[] {
   const text = settings.replace(/^\s*([#;]|\/\/ |init[-.]).*|<!--[^]*?-->|(xmlns(:\w+)?|schemaLocation)="[^"]*"/gm, '');
   const urls = withoutLogins(text).match(/https?:\/\/([\w.-]+|\[[\da-f:]+\])(:\d+)?/gi) ?? [];
@@ -199,6 +221,11 @@ function filtered(source: string | undefined, filter: () => string): string {
     const [firstLine] = messageOf(error).split(/\n|, "/);
     throw new UsageError(`Cannot read the registry settings ${source}: ${firstLine}`);
   }
+}
+
+/** Java's properties are often not UTF-8, which matters to no address. */
+function readText(path: string): string {
+  return new TextDecoder().decode(readFileSync(path)).replaceAll('\r\n', '\n');
 }
 
 function isFile(path: string): boolean {

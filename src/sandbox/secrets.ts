@@ -104,7 +104,9 @@ export async function readSecrets(checkout: string | undefined, ...more: Environ
 
 /** Whether a variable holds a secret, by its name or by its value. */
 export function isSecret(name: string, value = ''): boolean {
-  return isCredential(name) || hasSecretName(name, value) || secretParts(value).length > 0;
+  // Java's options often hold the stock password of its certificates, and it needs them to reach a registry.
+  const counts = (part: string): boolean => part !== 'changeit';
+  return isCredential(name) || hasSecretName(name, value) || secretParts(value).some(counts);
 }
 
 /** The names of the secret variables in `env`, less those that the user passes on. */

@@ -33,6 +33,7 @@ test.each([
   ['GIT_AUTHOR_EMAIL', 'me@example.com'],
   ['MAX_THINKING_TOKENS', '1000000'],
   ['TOKENIZERS_PARALLELISM', 'false'],
+  ['JAVA_TOOL_OPTIONS', '-Djavax.net.ssl.trustStorePassword=changeit'],
   ['USE_AUTH', 'true'],
   ['PASSWORD_STORE_DIR', '/home/me/store'],
   ['OAUTH_TOKEN_URL', 'https://example.com/token'],

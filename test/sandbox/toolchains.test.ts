@@ -68,7 +68,7 @@ describe.skipIf(!hasSandbox)('toolchains (need bubblewrap and socat)', { timeout
         'test/sum.js': "require('plain'); require('@own/scoped'); require('assert').equal(require('sum'), 2);",
       },
       home: {
-        '.npmrc': `registry=${mirror.url}/\r\n@own:registry=${scope.url}/\r\n${scope.url.slice(5)}/:_authToken=made-up-token\r\nignore-scripts=true\r\n`,
+        '.npmrc': `registry=${mirror.url}/\r\n@own:registry=${scope.url}/\r\n${scope.url.slice(5)}/:_authToken=made-up-token\r\n@unused:registry=http://nexus:8081/\r\nignore-scripts=true\r\n`,
       },
       check: '! echo "$HOME/.npmrc" .. | xargs grep -rs made-up-token | grep . && npm view plain@1.0.0 name',
     });

@@ -1,4 +1,4 @@
-import { chmodSync, readdirSync, readFileSync } from 'node:fs';
+import { chmodSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { call } from '../../src/demo/model-reply.ts';
 import { bash, close, play, write } from '../support/agents.ts';
@@ -48,6 +48,7 @@ describe.skipIf(!hasSandbox)('secrets (needs bubblewrap and socat)', () => {
       `${project.root}/.git/git-crypt/key`,
       `${project.top}/other/file`,
       `${project.home}/Documents/file`,
+      `${project.home}/dotfiles/ssh/key`,
       `${project.home}/.local/state/atari/workspaces/other/session-1/tree/file`,
     ];
     const { project, model, drain } = await makeDrain({
@@ -57,7 +58,7 @@ describe.skipIf(!hasSandbox)('secrets (needs bubblewrap and socat)', () => {
         const search = call('Grep', { pattern: 'pri.ate', path: project.top, output_mode: 'content' });
         return play(
           request,
-          bash(`echo ${paths().join(' ')} ~/Documents/shown | xargs cat; tool`),
+          bash(`echo ${paths().join(' ')} ~/Documents/shown ~/.tool-versions | xargs cat; tool`),
           { calls: [...reads, search].flatMap(({ calls }) => calls) },
           write('a'),
           close(),
@@ -70,10 +71,13 @@ describe.skipIf(!hasSandbox)('secrets (needs bubblewrap and socat)', () => {
       [`${project.home}/tools/kit/bin/tool`]: `#!/bin/sh\ncat ~/tools/kit/share`,
       [`${project.home}/tools/kit/share`]: 'a toolchain\n',
     });
+    project.write({ [`${project.home}/dotfiles/versions`]: 'a linked dot file\n' });
+    symlinkSync('dotfiles/versions', `${project.home}/.tool-versions`);
+    symlinkSync('dotfiles/ssh', `${project.home}/.ssh`);
     chmodSync(`${project.home}/tools/kit/bin/tool`, 0o755);
     project.env.PATH += `:${project.home}/tools/kit/bin`;
     expect((await drain()).code).toBe(0);
-    expect(model.requests[1].results[0].text).toMatch(/shown by name[^]*a toolchain/);
+    expect(model.requests[1].results[0].text).toMatch(/shown by name[^]*a linked dot file[^]*a toolchain/);
     expect(model.requests[2].results.some(({ text }) => text.includes('# Sample'))).toBe(true);
     expect(JSON.stringify(model.requests.map(({ results }) => results))).not.toContain('private');
   });

@@ -52,11 +52,12 @@ export function readRules(confinement: Confinement): string[] {
 /** Runs before every command, after the user's shell profile, and with the sandbox off too. */
 export function shellStartScript(withheld: string[], bin: string, access: Access | undefined, more: string[]): string {
   const guard = access?.confinement && ownSocketsPrefix(access.confinement);
+  const isSetBySandbox = (name: string): boolean => access?.confinement !== undefined && /_proxy$/i.test(name);
   // A guard applies to a new process, so the shell starts itself again behind it.
   const again = `"\${BASH:-$SHELL}" -c "\${BASH_EXECUTION_STRING:-\${ZSH_EXECUTION_STRING:?}}"`;
   return [
     ...(guard ? [`[ -n "\${ATARI_GUARDED-}" ] || ATARI_GUARDED=1 exec ${guard} ${again}`, 'unset ATARI_GUARDED'] : []),
-    ...withheld.filter((name) => /^\w+$/.test(name)).map((name) => `unset ${name}`),
+    ...withheld.filter((name) => /^\w+$/.test(name) && !isSetBySandbox(name)).map((name) => `unset ${name}`),
     ...Object.entries(access?.shellEnv ?? {}).map(([name, value]) => `export ${name}=${shellQuote(value)}`),
     access === undefined ? '' : shellPreamble(access),
     ...more,
