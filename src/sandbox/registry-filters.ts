@@ -20,7 +20,8 @@ export const filterLines: Filter = (text, given) => {
   const lines = text.split('\n').filter((line) => {
     if (/^\s*[#;]/.test(line)) return false;
     if (/^\s+\S+$/.test(line) && !/^\s+[\w@:/.-]+=/.test(line)) return isKept;
-    const [, key = line, value = ''] = /^\s*"?([^\s="]+?)"?(?:\s*=|:\s|\s)\s*(.*)$/.exec(line) ?? [];
+    const [, key = line, value = ''] =
+      /^\s*([\w.-]+):(?!\/\/)(.*)$/.exec(line) ?? /^\s*"?([^\s="]+?)"?(?:\s*=|:\s|\s)\s*(.*)$/.exec(line) ?? [];
     isKept = key === 'GOPROXY' || mayStay(key, value, given);
     return isKept;
   });
