@@ -51,7 +51,7 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
   });
   return {
     ...open,
-    confinement,
+    confinement: { ...confinement, standIns: registries.standIns },
     shellEnv: {
       ...open.shellEnv,
       ...cacheVariables(cache, basename(dirname(tree)), withoutSecrets(process.env, givenVariables)),

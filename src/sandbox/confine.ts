@@ -1,4 +1,5 @@
-import { existsSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import {
   cleanupBwrapMountPoints,
   wrapCommandWithSandboxLinux,
@@ -60,7 +61,15 @@ export async function wrap(
   if (platform !== 'darwin') {
     // The library would search atari's own folder for files to protect, and none of that is writable anyway.
     const ripgrepConfig = { command: 'true' };
-    return wrapCommandWithSandboxLinux({ ...rules, ripgrepConfig, enableWeakerNestedSandbox: machine.sharesProc });
+    const maskedFileBinds = standInsOf(confinement);
+    const isReplaced = (path: string): boolean => maskedFileBinds.some((bind) => bind.hidden === path);
+    return wrapCommandWithSandboxLinux({
+      ...rules,
+      readConfig: { ...rules.readConfig, denyOnly: confinement.hidden.filter((path) => !isReplaced(path)) },
+      maskedFileBinds,
+      ripgrepConfig,
+      enableWeakerNestedSandbox: machine.sharesProc,
+    });
   }
   const { wrapCommandWithSandboxMacOS } = await import(
     '@anthropic-ai/sandbox-runtime/dist/sandbox/macos-sandbox-utils.js'
@@ -82,4 +91,13 @@ export async function wrap(
   } finally {
     process.cwd = cwd;
   }
+}
+
+function standInsOf({ hidden, standIns }: Confinement): { hidden: string; realPath: string; fakePath: string }[] {
+  if (standIns === undefined) return [];
+  return hidden.filter(existsSync).flatMap((path) => {
+    const realPath = realpathSync(path);
+    const fakePath = join(standIns, realPath);
+    return statSync(fakePath, { throwIfNoEntry: false })?.isFile() ? [{ hidden: path, realPath, fakePath }] : [];
+  });
 }

@@ -23,6 +23,11 @@ export interface Confinement {
   hidden: string[];
   /** Exceptions to `hidden`, as `write` is. Of two paths that hold a file, the longer decides. */
   visible: string[];
+  /**
+   * On Linux, a hidden file that also exists below this folder, by its real path, reads as that file. Yarn and Cargo
+   * give up when they find a settings file that cannot be read.
+   */
+  standIns?: string;
   domains: string[];
   /** This machine's own TCP ports that can be reached. */
   ports: number[];

@@ -1,5 +1,5 @@
 // Brings the user's registry settings into the sandbox, without their logins.
-import { existsSync, globSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { existsSync, globSync, mkdirSync, readFileSync, realpathSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import { messageOf, UsageError } from '../support/errors.ts';
@@ -22,6 +22,7 @@ export interface Registries {
   hidden: string[];
   /** The copies, and the certificates that they name. */
   visible: string[];
+  standIns: string;
 }
 
 interface SettingsFile {
@@ -56,7 +57,7 @@ const projectHosts = new Map<string, string[]>();
 
 /** Writes the copies into `folder`, which is the parent of the workspace and which no confined process can write. */
 export function bringRegistries(checkout: string, folder: string, given: string[]): Registries {
-  const found: Registries = { hosts: [], variables: {}, hidden: [], visible: [] };
+  const found: Registries = { hosts: [], variables: {}, hidden: [], visible: [], standIns: join(folder, 'stand-ins') };
   for (const { sources, copy, filter, pointers } of settingsFiles()) {
     const [source, ...unused] = new Set(sources.filter((path) => path !== undefined).filter(isFile));
     const own = source === undefined ? '' : readText(source);
@@ -70,6 +71,9 @@ export function bringRegistries(checkout: string, folder: string, given: string[
     // A file with nothing to hide is read where it is, also by the tools that cannot be pointed elsewhere.
     const staysInPlace = pointers !== undefined && text === own;
     found.hidden.push(...unused, ...(staysInPlace || source === undefined ? [] : [source]));
+    // A tool that also finds the copy above the workspace must not read its settings twice.
+    if (source !== undefined)
+      writeIfChanged(join(found.standIns, realpathSync(source)), pointers === undefined ? '' : text);
     if (staysInPlace || (text === '' && pointers === undefined)) rmSync(path, { force: true });
     else {
       writeIfChanged(path, text);
@@ -188,7 +192,7 @@ function complete(copy: string, text: string, checkout: string): string {
   return [text, ...lines].join('\n');
 }
 
-/** Corepack reads no `.npmrc`, and Bun and Deno only the one in the home folder, which may be hidden. */
+/** Corepack reads no `.npmrc`, and Bun and Deno only the one in the home folder, which macOS may hide. */
 function mirrorVariables(npmrc: string, checkout: string): Record<string, string> {
   const { npm_config_registry, NPM_CONFIG_REGISTRY, COREPACK_NPM_REGISTRY } = process.env;
   const inFile = [...npmrc.matchAll(/^\s*registry\s*=\s*["']?(http[^\s"']+)/gm)].at(-1)?.[1];

@@ -75,6 +75,23 @@ describe.skipIf(!hasSandbox)('toolchains (need bubblewrap and socat)', { timeout
     expect([...mirror.requests, ...scope.requests].filter(({ authorization }) => authorization)).toEqual([]);
   });
 
+  test('settings that hold a login can still be read where tools look for them, without it', async () => {
+    const check = `node -e 'for (const name of [".npmrc", ".cargo/config.toml"]) console.log(fs.readFileSync(os.homedir() + "/" + name, "utf8"))' >seen && cat ../.cargo/config.toml >>seen && ! grep made-up seen && grep -c mirror.example.com seen | grep -x 2`;
+    const { project, model, drain } = await makeDrain({
+      files: { '.gitignore': 'seen\n' },
+      config: { sandbox: {}, verify: { commands: [check] } },
+      script: (request) => play(request, bash(`${check} && rm seen && touch notes.txt`), close()),
+    });
+    project.write({
+      [`${project.home}/.npmrc`]: 'registry=https://mirror.example.com\n_auth=made-up-token\n',
+      [`${project.home}/.cargo/config.toml`]:
+        '[registries.own]\nindex = "https://mirror.example.com"\ntoken = "made-up"\n',
+    });
+    const { code, stderr } = await drain();
+    expect(model.requests[1]?.results, stderr).toMatchObject([{ isError: false }]);
+    expect(code, stderr).toBe(0);
+  });
+
   test.skipIf(lacks('corepack'))("Corepack, from the user's mirror (needs corepack)", async () => {
     const packed = tarball({
       'package.json': JSON.stringify({ name: 'pnpm', version: '9.0.0', bin: { pnpm: 'bin/pnpm.cjs' } }),
