@@ -28,6 +28,8 @@ import { Transcript } from './transcript.ts';
 
 /** How long an interrupted session gets to report its result before it is killed. */
 const INTERRUPT_GRACE_MS = 2000;
+/** A longer wait is the coordinator's to sit out. */
+const LONGEST_RETRY_WAIT_MS = 60_000;
 const DENY_RULE = 'remove the matching rule from permissions.deny, or the hook that blocks it, in your Claude settings';
 
 /** One prompt and all that follows from it, in one agent. */
@@ -193,11 +195,15 @@ export class Conversation implements SessionCallbacks {
       const { login } = this.#agent.launch;
       this.#link.onEvent(event.type === 'started' ? { ...event, sentTo: claudeDestination(login) } : event);
     }
-    // Claude Code would retry a refused login for three minutes. One retry lets it renew a token.
-    if (message.type === 'system' && message.subtype === 'api_retry' && message.attempt > 1) {
-      const outage = outageOf(this.#transcript.trouble, this.#transcript.model);
-      if (outage?.cause === 'login' || outage?.resetsAt !== undefined) this.#stop({ kind: 'outage', outage });
-    }
+    if (message.type === 'system' && message.subtype === 'api_retry') this.#onRetry(message.attempt);
+  }
+
+  /** Claude Code would go on for three minutes, also if that is hopeless. One retry lets it renew a token. */
+  #onRetry(attempt: number): void {
+    const retryAt = (this.#retryAt ?? 0) > Date.now() + LONGEST_RETRY_WAIT_MS ? this.#retryAt : undefined;
+    const outage = outageOf({ ...this.#transcript.trouble, retryAt }, this.#transcript.model);
+    const isLasting = outage?.cause === 'login' || outage?.resetsAt !== undefined;
+    if (attempt > 1 && isLasting) this.#stop({ kind: 'outage', outage });
   }
 
   #awaitActivity(waitMs = this.#agent.launch.spec.idleTimeoutMs): void {
