@@ -162,6 +162,31 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
     expect(await shownIds(page)).toEqual(inOrders);
   });
 
+  test('shows where a finding came from, how its severity moved, and what is disputed or triaged', async () => {
+    const { unverified, dismissed, comparison } = makeFullReport();
+    const page = await open(
+      makeReport({
+        cost_guessed: true,
+        findings: [makeFinding({ tools: ['<b>Scan'], claimed_severity: 'high', earlier_severity: 'low' })],
+        unverified: [{ ...unverified[0], cause: 'disputed' }],
+        dismissed: [{ ...dismissed[0], cause: 'accepted', reason: 'Only staff reach it.' }],
+        comparison: { ...comparison!, disputed: comparison!.unknown, unknown: [] },
+      }),
+    );
+    expect(await page.locator('.note, .tag').allTextContents()).toEqual([
+      'Imported from <b>Scan',
+      'Claimed as high',
+      'Was low before',
+      'New',
+      'Disputed',
+      'Triaged as accepted',
+    ]);
+    expect(await page.textContent('#findings')).not.toContain('confidence');
+    expect(await page.textContent('#dismissed .reason')).toContain('Only staff reach it.');
+    expect(await textsOf(page, '#runs h3')).toEqual(['Resolved 1', 'Disputed 1']);
+    expect(await page.innerText('header')).toContain('$12.00 (a guess)');
+  });
+
   test('the filter for new findings shows as many as the comparison counts', async () => {
     const page = await open();
     await page.getByLabel('New', { exact: true }).check();

@@ -1,11 +1,13 @@
 import { type AuditReport, type ReportedFinding, type Variant } from '../../report.ts';
 import { showName } from '../../../../support/foreign-text.ts';
 import { cweLabel } from '../cwe.ts';
-import { CAUSES, capitalize, EXPLANATIONS, headline, place, type SetAside, unlessReason } from '../wording.ts';
+import { CAUSES, capitalize, EXPLANATIONS, headline, place, remarks, type SetAside, unlessReason } from '../wording.ts';
 import { citedCode } from './code.ts';
 import { filterBar } from './filters.ts';
 import { severityBadge } from './severity.ts';
 import { type Content, html, inline, type Markup, name, prose } from '../../../../html/markup.ts';
+
+const REPORTED = 'Confirmed and reachable. To set one aside, give its fingerprint to `atari audit triage`.';
 
 /** The three lists under one set of filters. All of it is in the page, and the script only hides rows. */
 export function findingLists(report: AuditReport): Markup {
@@ -15,7 +17,7 @@ export function findingLists(report: AuditReport): Markup {
   const list = (id: string, explanation: string, items: (ReportedFinding | SetAside)[]): Markup => html`
     <section id="${id}" class="list">
       <h2>${capitalize(id)} <span class="count">${items.length}</span></h2>
-      <p class="lead">${explanation}</p>
+      <p class="lead">${inline(explanation)}</p>
       <div class="rows">${items.map((item) => row(item, compared, findings.length === 1 && item === findings[0]))}</div>
       <p class="empty no-match" hidden>None match the filters.</p>
     </section>`;
@@ -23,7 +25,7 @@ export function findingLists(report: AuditReport): Markup {
   return html`
     <div id="results">
       ${all.length > 0 && filterBar(all, compared)}
-      ${findings.length > 0 ? list('findings', 'Confirmed, and reachable from outside input.', findings) : none}
+      ${findings.length > 0 ? list('findings', REPORTED, findings) : none}
       ${unverified.length > 0 && list('unverified', EXPLANATIONS.unverified, unverified)}
       ${dismissed.length > 0 && list('dismissed', EXPLANATIONS.dismissed, dismissed)}
     </div>`;
@@ -52,6 +54,9 @@ function row(finding: ReportedFinding | SetAside, compared: boolean, open: boole
   const { finding_id, severity, status, trace, validation, variants } = finding;
   const setAside = 'cause' in finding ? finding : undefined;
   const tag = setAside ? CAUSES[setAside.cause] : compared && capitalize(status);
+  const notes = remarks(finding).map((remark) => html` <span class="note">${capitalize(remark)}</span>`);
+  // A scanner's result has no hunter, and so no confidence of its own.
+  const confidence = !finding.tools && html`<span>Hunter's confidence ${Math.round(finding.confidence * 100)}%</span>`;
   const steps = trace?.call_chain.map(
     (step) => html`<li><b>${step.function}</b> ${name(`${step.file}:${step.line}`)}</li>`,
   );
@@ -61,7 +66,7 @@ function row(finding: ReportedFinding | SetAside, compared: boolean, open: boole
       data-file="${showName(finding.file)}"${open && html` open`}>
       <summary>${severityBadge(severity)}
         <span class="title">${inline(finding.title)}</span>
-        <span class="where">${name(place(finding))} <span>${cweLabel(finding.cwe)}</span></span>
+        <span class="where">${name(place(finding))} <span>${cweLabel(finding.cwe)}</span>${notes}</span>
         ${tag && html`<span class="tag ${setAside ? setAside.cause : status}">${tag}</span>`}
       </summary>
       <div class="body">
@@ -89,7 +94,7 @@ function row(finding: ReportedFinding | SetAside, compared: boolean, open: boole
         }
         <p class="ids"><a href="${linkTo(finding)}">${finding_id}</a>
           <span>Fingerprint ${name(finding.fingerprint)}</span>
-          <span>Hunter's confidence ${Math.round(finding.confidence * 100)}%</span>
+          ${confidence}
           <button type="button" class="link copy">Copy link</button></p>
       </div>
     </details>`;

@@ -26,6 +26,7 @@ export function acrossRuns(comparison: Comparison): Markup {
       <p class="lead">Compared with ${against.kind} ${name(against.name)}: ${comparisonCounts(comparison)}.</p>
       <div class="cards">
         ${list('Resolved', EXPLANATIONS.resolved, comparison.resolved)}
+        ${list('Disputed', EXPLANATIONS.disputed, comparison.disputed)}
         ${list('Unknown', EXPLANATIONS.unknown, comparison.unknown)}
       </div>
     </section>`;
@@ -37,7 +38,7 @@ export function listCard(heading: string, explanation: string, items: Markup[], 
     items.length > 0 &&
     html`
     <div class="card">
-      <h3>${heading} <span class="count">${total}</span></h3><p class="lead">${explanation}</p>
+      <h3>${heading} <span class="count">${total}</span></h3><p class="lead">${inline(explanation)}</p>
       <ul class="lines scroll" tabindex="0" aria-label="${heading}">${items}</ul>
     </div>`
   );
