@@ -1,5 +1,5 @@
 import { codeListing, MAX_LINE_LENGTH } from '../../../../html/code.ts';
-import { html, type Markup, name } from '../../../../html/markup.ts';
+import { type Content, html, name } from '../../../../html/markup.ts';
 import { clip } from '../../../../support/text.ts';
 import type { ListedFinding } from '../../report.ts';
 import { place } from '../wording.ts';
@@ -7,9 +7,11 @@ import { place } from '../wording.ts';
 const MAX_LINES = 80;
 
 /** The code at a finding, from the snapshot if the citation held, with the cited lines marked. */
-export function citedCode(finding: ListedFinding): Markup {
+export function citedCode(finding: ListedFinding): Content {
   const { excerpt, evidence, file, line_start, line_end } = finding;
-  const quote = (caption: string): Markup => codeListing({ caption, lines: shorten(evidence.split('\n')), file });
+  // A scanner's result may quote nothing.
+  const quote = (caption: string): Content =>
+    evidence !== '' && codeListing({ caption, lines: shorten(evidence.split('\n')), file });
   if (excerpt === null) return quote("The hunter's quote, which was not found at this place");
 
   const lines = shorten(excerpt.lines);
