@@ -72,9 +72,9 @@ describe.skipIf(!hasRedis)('workers (needs redis-server)', () => {
     const { project, model, coder } = await makeJobs(done);
     await useCluster(project, { lease: '2s' });
     const [ours, theirs] = [join(ATARI, '../..'), join(project.top, 'package')];
-    for (const name of ['bin', 'src']) cpSync(join(ours, name), join(theirs, name), { recursive: true });
+    for (const name of ['bin', 'config', 'src']) cpSync(join(ours, name), join(theirs, name), { recursive: true });
     mkdirSync(join(theirs, 'node_modules'));
-    for (const name of readdirSync(join(ours, 'node_modules')).filter((entry) => entry !== '.cache')) {
+    for (const name of readdirSync(join(ours, 'node_modules'))) {
       symlinkSync(join(ours, 'node_modules', name), join(theirs, 'node_modules', name));
     }
     writeFileSync(join(theirs, 'package.json'), JSON.stringify({ version: '0.0.1', type: 'module' }));
