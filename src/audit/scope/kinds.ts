@@ -30,7 +30,9 @@ const TRANSLATION = /\.(pot?|xlf|xliff|arb|strings|stringsdict)$/;
 const IN_LANGUAGE =
   /(^|\/)(locales?|i18n|l10n|lang|translations)\/(.*[/._-])?[a-z]{2}([_-][A-Za-z]{2,4})?(\/.*)?\.(json|ya?ml|ini|properties)$/;
 const PHP_IN_LANGUAGE = /(^|\/)(locales?|lang)\/.+\.php$/;
-const PHP_TEXT_OR_COMMENT = /'(?:[^'\\]|\\.)*'|"(?:[^"\\$]|\\.)*"|\/\*.{0,2000}?\*\/|\/\/[^\n\r?]*/gs;
+/** All that a file may consist of which only returns an array of texts. */
+const PHP_TABLE_TOKEN =
+  /'(?:[^'\\]|\\.)*'|"(?:[^"\\$]|\\.)*"|\/\*.*?\*\/|\/\/(?:(?!\?>)[^\n\r])*|<\?php|return|[\s\d[\],=>;]+/gsy;
 const ACTIVE_SVG = /<(\w+:)?(script|foreignObject)|javascript:|\son\w+\s*=|<!ENTITY|\{[{%]|<[%?](?!xml)/i;
 
 /** What the name alone says. */
@@ -64,7 +66,7 @@ function kindByFolder(path: string, source: Source): FileKind | undefined {
 
 function kindByText(path: string, lines: string[]): FileKind | undefined {
   if (path.endsWith('.svg')) return lines.some((line) => ACTIVE_SVG.test(line)) ? undefined : 'data';
-  if (PHP_IN_LANGUAGE.test(path) && isPhpTable(lines.join('\n'))) return 'data';
+  if (PHP_IN_LANGUAGE.test(path) && lines.join('\n').replace(PHP_TABLE_TOKEN, '') === '') return 'data';
   const comments = lines
     .slice(0, 20)
     .map((line) => line.slice(0, 300))
@@ -73,9 +75,4 @@ function kindByText(path: string, lines: string[]): FileKind | undefined {
   // A library that was copied in keeps the banner of its release.
   const banner = BROWSER_CODE.test(path) && ASSET_FOLDER.test(path) ? comments.join('\n') : '';
   return /\/\*!|@license/.test(banner) && /\bv?\d+\.\d+\.\d+/.test(banner) ? 'vendored' : undefined;
-}
-
-/** A file that only returns an array of texts. */
-function isPhpTable(text: string): boolean {
-  return /^<\?php\s+return\s*\[[\s\d[\],=>]*;\s*$/.test(text.replace(PHP_TEXT_OR_COMMENT, ''));
 }
