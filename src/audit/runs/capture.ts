@@ -49,7 +49,8 @@ export async function capture(
     const mode = modeOf?.(path);
     if (mode && !(mode === baseTree.get(path)?.mode && isInTree(baseTree, path, content))) edited.push({ path, mode });
   };
-  const { files, leftOut: skipped } = takeSnapshot(repo, paths, folder, { mask: await snapshotMask(repo), onFile });
+  const mask = await snapshotMask(repo);
+  const { files, leftOut: skipped } = takeSnapshot(repo, paths, folder, { mask, onFile });
   const leftOut = [...skipped, ...absent.map((path) => ({ path, reason: 'unreadable' as const }))];
   const filePaths = files.map(({ path }) => path);
   const context: RunInputs['context'] = base
@@ -67,6 +68,7 @@ export async function capture(
     ? await describeChange({
         repo,
         snapshot: folder,
+        mask: (text) => mask('', Buffer.from(text)).toString(),
         base: baseTree,
         head: headTree,
         edited: edited.filter(selected),

@@ -15,7 +15,8 @@ const UNASKED_USD = 50;
 
 const BYTES_PER_TOKEN = 3.6;
 const TOKENS_PER_LINE = 11;
-const TOOL_BYTES = 4000;
+/** What a runner adds to each request, which is mostly the descriptions of its tools. */
+const RUNNER_BYTES = { api: 4000, claudeCode: 25_000 };
 /** Of a message, less the code: the task, or the checklist. */
 const QUESTION_BYTES = 2000;
 
@@ -42,7 +43,7 @@ interface Sessions {
   codeTokens?: number;
 }
 
-export function estimateCost(audit: Audit, prices: Config['prices']): CostEstimate {
+export function estimateCost(audit: Audit, prices: Config['prices'], onClaudeCode: Set<Stage>): CostEstimate {
   const { run, inputs, tasks } = audit;
   const linesOf = (files: { lines: number }[]): number => files.reduce((sum, { lines }) => sum + lines, 0);
   const pending = tasks.all.filter(({ state }) => state === 'pending');
@@ -78,7 +79,11 @@ export function estimateCost(audit: Audit, prices: Config['prices']): CostEstima
   const prefixOf = (stage: Stage): number =>
     prefixes.getOrInsertComputed(
       stage,
-      () => (promptOf(stage).length + run.scopeNotes.length + TOOL_BYTES) / BYTES_PER_TOKEN,
+      () =>
+        (promptOf(stage).length +
+          run.scopeNotes.length +
+          RUNNER_BYTES[onClaudeCode.has(stage) ? 'claudeCode' : 'api']) /
+        BYTES_PER_TOKEN,
     );
   const questionOf = ({ codeTokens = 0 }: Sessions): number => codeTokens + QUESTION_BYTES / BYTES_PER_TOKEN;
   const priceFor = new Map(Object.values(run.models).map((model) => [model, priceOf(model, prices)]));

@@ -3,6 +3,8 @@ import type { Config } from '../../config/schema.ts';
 import { checkoutTop } from '../../git/snapshot-listing.ts';
 import type { Login } from '../../runners/login.ts';
 import { type Logins, openLogins, readerProvider } from '../../runners/providers.ts';
+import { UsageError } from '../../support/errors.ts';
+import { type Stage, STAGES } from '../report/report.ts';
 import type { Settings } from '../stages/settings.ts';
 
 /** In a plain folder, nothing tells the user's own `.env` from one that came with the code. */
@@ -15,4 +17,18 @@ export async function auditLogins(config: Config, repo: string | undefined, allo
 export async function requireLogins({ stages }: Settings, logins: Logins): Promise<Login | undefined> {
   for (const stage of Object.values(stages)) await readerProvider(stage, logins);
   return Object.values(stages).some(({ provider }) => provider === CLAUDE_PROVIDER) ? logins.login() : undefined;
+}
+
+/** The stages that Claude Code would run. Where a login is missing, the stages file alone decides. */
+export async function stagesOnClaudeCode({ stages }: Settings, logins: Logins): Promise<Set<Stage>> {
+  const found = new Set<Stage>();
+  for (const stage of STAGES) {
+    try {
+      if ((await readerProvider(stages[stage], logins)) === undefined) found.add(stage);
+    } catch (error) {
+      if (!(error instanceof UsageError)) throw error;
+      if (stages[stage].runner === 'claude-code') found.add(stage);
+    }
+  }
+  return found;
 }

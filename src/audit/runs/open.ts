@@ -12,7 +12,7 @@ import { dataFolder } from '../store/folder.ts';
 import { lockRun, pruneSnapshots, removeSnapshot, runFolder, snapshotFolder } from '../store/run-folder.ts';
 import { Store } from '../store/store.ts';
 import { type CostEstimate, estimateCost, requireBudget } from './estimate.ts';
-import { auditLogins, requireLogins } from './login.ts';
+import { auditLogins, requireLogins, stagesOnClaudeCode } from './login.ts';
 import type { RunOptions } from './options.ts';
 import { byStage, chooseTarget, forcedModelOf, requestFor, updatedRun } from './request.ts';
 import type { Audit, Run } from './run.ts';
@@ -50,7 +50,7 @@ export async function openRun(options: RunOptions, config: Config, onNotice: (te
     if (!stored) await removeSnapshot(store, id);
     const reopened = stored && (await reopenRun(store, updatedRun(stored, request)));
     audit = reopened?.audit ?? (await prepareRun(store, request, snapshotFolder(store, id), onNotice));
-    estimate = estimateCost(audit, config.prices);
+    estimate = estimateCost(audit, config.prices, await stagesOnClaudeCode(settings, logins));
     requireBudget(estimate, options.maxCostUsd);
     if (reopened) store.saveTasks(audit.run, reopened.changed);
     else store.create(audit);

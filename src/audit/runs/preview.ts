@@ -9,7 +9,7 @@ import type { Coverage } from '../report/report.ts';
 import { dataFolder } from '../store/folder.ts';
 import { Store } from '../store/store.ts';
 import { type CostEstimate, estimateCost } from './estimate.ts';
-import { auditLogins } from './login.ts';
+import { auditLogins, stagesOnClaudeCode } from './login.ts';
 import type { RunOptions } from './options.ts';
 import { chooseTarget, forcedModelOf, requestFor, updatedRun } from './request.ts';
 import { linesInScope } from './run.ts';
@@ -46,6 +46,6 @@ export async function previewRun(
     files: linesInScope(inputs),
     leftOut: leftOutOf(inputs),
     unreviewable: inputs.unreviewable,
-    estimate: estimateCost(audit, config.prices),
+    estimate: estimateCost(audit, config.prices, await stagesOnClaudeCode(target.settings, logins)),
   };
 }

@@ -14,11 +14,10 @@ import { type StageTask, StageTasks } from '../pipeline/stage-task.ts';
 import { isUnderCovered, measureCoverage } from '../report/coverage.ts';
 import { STAGES } from '../report/report.ts';
 import { Source } from '../source.ts';
-import { promptOf } from '../stages/session.ts';
+import { promptOf, readPrompt } from '../stages/session.ts';
 import { snapshotFolder } from '../store/run-folder.ts';
 import type { Store } from '../store/store.ts';
 import { planSweep, sweepHunt } from '../sweep/plan.ts';
-import { sweepPrompts } from '../sweep/question.ts';
 import { type Baseline, baselineBefore } from './baseline.ts';
 import { capture } from './capture.ts';
 import { inherit } from './earlier.ts';
@@ -27,6 +26,9 @@ import type { Audit, RunInputs, Run } from './run.ts';
 
 /** How far back `--incremental` looks for a run like this one, past those of other pull requests. */
 const RUNS_SEARCHED = 100;
+
+/** The prompts that go into a hunt's message. */
+const HUNT_NOTES = ['hunt-fields', 'sweep', 'sweep-change', 'sweep-removal', 'checklists'];
 
 export type RunRequest = Pick<
   Run,
@@ -68,7 +70,7 @@ export async function prepareRun(
   const imported = importClaims(imports, { repo: request.repo, subfolder }, source, inherited.earlier);
   const inputs: RunInputs = { ...captured, ...inherited, imported, focus: null, sweep: [] };
   const { globs, scopeNotes, models, maxReconTasks, settings } = request;
-  const prompts = [STAGES.map(promptOf), sweepPrompts()];
+  const prompts = [STAGES.map(promptOf), HUNT_NOTES.map(readPrompt)];
   const run: Run = {
     ...chosen,
     uid: randomBytes(6).toString('hex'),

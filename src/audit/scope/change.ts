@@ -16,6 +16,8 @@ const GIT_CALLS_AT_ONCE = 8;
 export interface ChangeFacts {
   repo: string;
   snapshot: string;
+  /** For the text of the base, which has not passed the snapshot's mask. */
+  mask: (text: string) => string;
   base: Tree;
   head: Tree;
   /** The snapshot's files that differ from the base in content or mode, with their present mode. */
@@ -27,11 +29,12 @@ export interface ChangeFacts {
 export async function describeChange(
   facts: ChangeFacts,
 ): Promise<Pick<RunInputs, 'changes' | 'removals' | 'unreviewable'>> {
-  const { base, head, repo } = facts;
+  const { base, head, repo, mask } = facts;
+  const removed = async (path: string): Promise<string> => mask(await removalOf(base, path));
   const changes = await mapInBatches(facts.edited, async ({ path, mode }) => {
     const before = base.get(path)?.mode ?? mode;
     const note = before === mode ? '' : `The file's mode changed from ${before} to ${mode}.\n`;
-    const patch = note + ((await patchOf(base, facts.snapshot, path)) ?? '');
+    const patch = note + mask((await patchOf(base, facts.snapshot, path)) ?? '');
     return { path, patch: patch || undefined };
   });
 
@@ -39,7 +42,7 @@ export async function describeChange(
   const deletions = await mapInBatches(facts.deleted, async (path) => {
     const renamed = newPaths.get(base.get(path)?.id);
     if (renamed !== undefined) return { path, patch: `Renamed to ${JSON.stringify(renamed)}, with the same content.` };
-    return { path, patch: `Deleted.\n${kindByName(path) ? '' : await removalOf(base, path)}` };
+    return { path, patch: `Deleted.\n${kindByName(path) ? '' : await removed(path)}` };
   });
 
   const differs = await mapInBatches(facts.leftOut, (file) => hasChanged(file, facts));
@@ -47,7 +50,7 @@ export async function describeChange(
   const isLink = ({ path, reason }: LeftOut): boolean => reason === 'link' && linkTarget(repo, path) !== undefined;
   const links = await mapInBatches(others.filter(isLink), async ({ path }) => ({
     path,
-    patch: `Now a symbolic link to ${JSON.stringify(linkTarget(repo, path))}.\n${await removalOf(base, path)}`,
+    patch: `Now a symbolic link to ${JSON.stringify(linkTarget(repo, path))}.\n${await removed(path)}`,
   }));
   return { changes, removals: [...deletions, ...links], unreviewable: others.filter((file) => !isLink(file)) };
 }

@@ -7,7 +7,7 @@ import type { Claim, StageTask, StageTaskOf } from '../pipeline/stage-task.ts';
 import { type Audit, filesInScope, type RunInputs } from '../runs/run.ts';
 import { sweepQuestion } from '../sweep/question.ts';
 import type { ReviewInputs } from './review.ts';
-import { messageFor } from './session.ts';
+import { messageFor, readPrompt } from './session.ts';
 import { TASKS_PER_PASS } from './tasks.ts';
 
 const LIST_LIMIT = 300;
@@ -16,10 +16,15 @@ const TEXT_BUDGET = 60_000;
 
 /** A session's first message. */
 export function promptFor(task: StageTask, given: ReviewInputs): string {
-  const message = messageFor(task.stage, questionFor(task, given));
-  if (task.stage !== 'hunt' || !task.pack) return message;
-  const { guidance, code } = sweepQuestion(task.pack, given.audit.inputs, given.source);
-  return `${guidance}\n\n${message}\n\n${code}`;
+  const question = questionFor(task, given);
+  const message = messageFor(task.stage, question);
+  if (task.stage !== 'hunt') return message;
+  // Few hunts have these fields, so the prompt that all of them share does not explain them.
+  const notes = readPrompt('hunt-fields')
+    .split('\n')
+    .filter((note) => Object.keys(question).some((field) => note.startsWith(`- \`${field}\``)));
+  const sweep = task.pack && sweepQuestion(task.pack, given.audit.inputs, given.source);
+  return [sweep?.guidance, ...notes, message, sweep?.code].filter(Boolean).join('\n\n');
 }
 
 function questionFor(task: StageTask, { audit, findings }: ReviewInputs): object {

@@ -22,10 +22,6 @@ export function sweepQuestion(pack: Pack, inputs: RunInputs, source: Source): { 
   return { guidance: guidance.join('\n\n'), code: sheets.map(({ shown }) => shown).join('\n') };
 }
 
-export function sweepPrompts(): string[] {
-  return ['sweep', 'sweep-change', 'sweep-removal', 'checklists'].map(readPrompt);
-}
-
 function show({ path, diff, from, to, part }: Piece, lines: string[]): string {
   const extent = part
     ? `, line ${from}, part ${part.index + 1} of ${part.count}`

@@ -24,7 +24,7 @@ test('renames, modes, links, long diffs and files that look vendored or generate
   const { project, audit, report, sessions } = await setUp({
     'proxy.js': GUARD,
     'run.sh': 'true\n',
-    'policy.js': 'deny();\n',
+    'policy.js': 'deny();\nlogIn("dummy-gateway-token");\n',
     'long.js': `${CLEAN.repeat(2000)}lastCheck();\n`,
     'same.js': FLAWED,
   });
@@ -52,6 +52,7 @@ test('renames, modes, links, long diffs and files that look vendored or generate
   ]) {
     expect(asked).toContain(text);
   }
+  expect(asked).toContain('-logIn("[redacted]");');
   expect((await report()).findings.map(({ file }) => file)).toEqual(['b.js', 'c.js', 'vendor/a.js']);
   expect(
     sessions('hunt')
