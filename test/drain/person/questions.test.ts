@@ -46,7 +46,7 @@ test('a running drain takes an answer that is given as a comment and a reopening
     [['a-1', ' '], 'the text is empty'],
   ])
     expect(await project.run(['tell', ...args])).toMatchObject({ code: 2, stderr: expect.stringContaining(message) });
-  await project.run(['bead', 'comment', 'a-1', 'Spaces, please.']);
+  await project.run(['bead', 'update', 'a-1', '-m', 'Spaces, please.']);
   await project.run(['bead', 'update', 'a-1', '--status', 'open']);
   await event('bead.landed');
   expect(model.requests.at(-1).prompts.at(-1)).toContain('Spaces, please.');
@@ -74,14 +74,15 @@ test.for(['its session', 'its gates'])(
       beads: [{ id: 'a-1', description: 'Drop the table.' }],
       config: { verify: { commands: [gate] } },
       script: async ({ turn, body }) => {
-        if (JSON.stringify(body).includes('Do NOT drop')) heardAt ??= turn;
+        if (JSON.stringify(body).includes('Do NOT drop the table.')) heardAt ??= turn;
         if (heardAt !== undefined) return [bash('mv drop.sql keep.sql'), close()][turn - heardAt] ?? { text: 'Done.' };
         if (turn === 2 && when === 'its session')
           await project.run(['bead', 'update', 'a-1', '-d', 'Do NOT drop the table.']);
         return [write('drop.sql'), close()][turn] ?? { text: 'Done.' };
       },
     });
-    expect((await drain()).code).toBe(0);
+    const { code, stderr } = await drain();
+    expect(code, stderr).toBe(0);
     expect(landed(project)).toEqual(['a-1']);
     expect([project.has('drop.sql'), project.has('keep.sql')]).toEqual([false, true]);
   },
