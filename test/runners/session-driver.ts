@@ -32,7 +32,7 @@ for (const spec of specs) {
     if (event.type === cancelOn) stop.abort();
   };
   const project = spec.profile.kind === 'coder' && {
-    ...(await access()),
+    ...access(),
     configRoot: folder,
     commandTimeoutMs: 60_000,
   };

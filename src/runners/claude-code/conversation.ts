@@ -112,7 +112,10 @@ export class Conversation implements SessionCallbacks {
     this.#relayed = true;
     const end = this.#stopped === undefined ? await this.#spending.admit() : undefined;
     if (end === undefined) this.#stop({ kind: 'budget' });
-    if (this.#stopped !== undefined) return void end?.(undefined);
+    if (this.#stopped !== undefined) {
+      end?.(undefined);
+      return undefined;
+    }
     return ({ usage, retryAt }) => {
       this.#retryAt = retryAt;
       end?.(usage);
@@ -248,7 +251,7 @@ export class Conversation implements SessionCallbacks {
     return { kind: 'no_answer', message, lastAnswer: last?.value };
   }
 
-  #noteDenials({ permission_denials: denied = [] }: SDKResultMessage): void {
+  #noteDenials({ permission_denials: denied }: SDKResultMessage): void {
     for (const { tool_name: tool, tool_use_id: id, tool_input: input } of this.secrets.mask(denied)) {
       const advice = `${tool} was denied (${summarizeInput(input)}): ${this.#refusals.get(id) ?? DENY_RULE}.`;
       if (tool !== ANSWER_TOOL) this.#denials.push({ tool, advice });
