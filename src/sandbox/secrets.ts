@@ -62,7 +62,8 @@ export class Secrets {
 
   #compile(): void {
     const longestFirst = [...this.#names.keys()].sort((a, b) => b.length - a.length);
-    this.#pattern = this.#names.size === 0 ? undefined : new RegExp(longestFirst.map(RegExp.escape).join('|'), 'g');
+    this.#pattern =
+      this.#names.size === 0 ? undefined : new RegExp(longestFirst.map((text) => RegExp.escape(text)).join('|'), 'g');
   }
 
   /** A text or a JSON value, with `[redacted]` in place of every secret. */

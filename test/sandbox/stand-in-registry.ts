@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { onTestFinished } from 'vitest';
 
 /** Serves what `find` gives for a path. At 127.0.0.2, it is reached only through the sandbox's proxy. */
-export async function startRegistry(find: (path: string) => string | Buffer | undefined) {
+export async function startRegistry(find: (path: string) => string | Uint8Array | undefined) {
   const requests: { path: string; authorization: string | undefined }[] = [];
   const server = createServer(({ url = '', headers }, response) => {
     const path = decodeURIComponent(new URL(url, 'http://registry').pathname);
