@@ -1,7 +1,7 @@
-// 50 hunts at once against an instant model, beside 50 plain SDK sessions with the same options. Linux only.
+// 50 hunts at once against an instant model, beside 50 plain SDK sessions with the same prompts. Linux only.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildOptions } from '../src/runners/claude-code/options.ts';
 import { messageFor, stageSession } from '../src/audit/stages/session.ts';
@@ -11,6 +11,7 @@ import type { ModelRequest } from '../src/demo/model-request.ts';
 import { found, type Parts, task } from '../test/audit/reviewer.ts';
 import { hasSandbox } from '../test/support/needs.ts';
 import type { Project } from '../test/support/project.ts';
+import { megabytesWhenAllWait } from './audit/memory.ts';
 import { type Bench, withAudit } from './audit/support.ts';
 import { type Measure, median } from './measure.ts';
 
@@ -47,20 +48,13 @@ export default async function (): Promise<Measure[]> {
       const startedAt = await start(bench).done;
       return (Math.max(...hunts().map(({ answeredAt }) => answeredAt!)) - startedAt) / 1000;
     };
-    /** Measured while all 50 wait for their last reply, since reading it takes time. */
     const megabytes = async (start: typeof ours) => {
       const { pid, done } = start(bench);
-      const waiting: (() => void)[] = [];
-      let peak = 0;
-      hold = () =>
-        new Promise((resolve) => {
-          if (waiting.push(resolve) < HUNTS) return;
-          peak = treeMegabytes(pid);
-          for (const release of waiting) release();
-        });
+      const all = megabytesWhenAllWait(pid, HUNTS);
+      hold = all.wait;
       await done;
       hold = undefined;
-      return peak;
+      return all.megabytes;
     };
     const memory = { plain: await megabytes(plain), ours: await megabytes(ours) };
     const times = { plain: [] as number[], ours: [] as number[] };
@@ -75,9 +69,9 @@ export default async function (): Promise<Measure[]> {
         value: median(times.ours),
         unit: 's',
         baseline: baseline(median(times.plain)),
-        atMost: 1.2,
+        atMost: 0.25,
       },
-      { name: 'their memory (PSS)', value: memory.ours, unit: 'MB', baseline: baseline(memory.plain), atMost: 1.2 },
+      { name: 'their memory (PSS)', value: memory.ours, unit: 'MB', baseline: baseline(memory.plain), atMost: 0.2 },
       ...requestMeasures(hunts().filter(({ turn }) => turn === 0)),
     ];
   });
@@ -130,17 +124,20 @@ function plainSession(project: Project, name: string) {
 }
 
 function requestMeasures([first, ...others]: ModelRequest[]): Measure[] {
-  const size = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
-  const added =
-    size((SESSION.profile as { systemPrompt: string }).systemPrompt) +
-    size(SESSION.answer!.schema) +
-    size(first!.prompts);
   const prefix = ({ body }: ModelRequest) => JSON.stringify([body.tools, body.system]);
   const uncached = others.filter((other) => other.receivedAt < first!.answeredAt! || prefix(other) !== prefix(first!));
-  const limit = (value: number) => ({ baseline: { name: 'the limit', value }, unit: 'KB', atMost: 1 });
+  const withoutSummary = stageSession('hunt', SETTINGS, { scopeNotes: '' });
+  const size = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
+  const summaryBytes = size(SESSION.profile) - size(withoutSummary.profile);
+  const limit = { baseline: { name: 'the limit', value: 10 }, unit: 'KB' };
   return [
-    { name: "a hunter's first request", value: first!.bytes / 1000, ...limit(40) },
-    { name: 'the same before our prompt, schema and summary', value: (first!.bytes - added) / 1000, ...limit(28) },
+    {
+      name: "a hunter's first request, less what it carries about the project",
+      value: (first!.bytes - summaryBytes) / 1000,
+      ...limit,
+      atMost: 1,
+    },
+    { name: 'the same with the longest summary that Recon may give', value: first!.bytes / 1000, ...limit },
     {
       name: 'hunters that pay for the shared prefix',
       value: 1 + uncached.length,
@@ -149,17 +146,4 @@ function requestMeasures([first, ...others]: ModelRequest[]): Measure[] {
       atMost: 1 / HUNTS,
     },
   ];
-}
-
-function treeMegabytes(pid: number | string): number {
-  try {
-    const own = Number(/^Pss: +(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, 'utf8'))?.[1] ?? 0) / 1024;
-    const children = readdirSync(`/proc/${pid}/task`).flatMap((thread) =>
-      readFileSync(`/proc/${pid}/task/${thread}/children`, 'utf8').split(' ').filter(Boolean),
-    );
-    return children.reduce((sum, child) => sum + treeMegabytes(child), own);
-  } catch {
-    // It ended while it was being read.
-    return 0;
-  }
 }

@@ -55,6 +55,7 @@ export default async function (): Promise<Measure[]> {
       value: realMs / 1000,
       unit: 's',
       baseline: { name: 'with barriers and agents that start in no time', value: barriers.seconds * SCALE },
+      atMost: 1 / 1.9,
     },
   ];
 }
