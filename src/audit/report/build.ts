@@ -6,6 +6,7 @@ import { type Audit, filesInScope } from '../runs/run.ts';
 import { compare } from './comparison.ts';
 import { buildCoverage, coverageProblems } from './coverage.ts';
 import { isGone, type ReportEntry, readEntries } from './entries.ts';
+import { providersOf } from './providers.ts';
 import {
   type AuditReport,
   type ListedFinding,
@@ -60,6 +61,7 @@ export function buildReport(audit: Audit): AuditReport {
     notices: run.notices,
     ...totalCost(stages),
     stages,
+    providers: providersOf(audit),
     summary: {
       total: findings.length,
       by_severity: Object.fromEntries(counts) as Record<Severity, number>,

@@ -32,6 +32,8 @@ export interface AuditReport {
   cost_guessed?: true;
   /** All eight, in the order of `STAGES`. */
   stages: StageTotals[];
+  /** Who was sent code, for this run's answers or those that it reused. `host` is null for a cloud such as `bedrock`. */
+  providers: { name: string; host: string | null; stages: Stage[] }[];
   /** Counts `findings` only. `text` is the Report stage's overview, or null if it did not run. */
   summary: { total: number; by_severity: Record<Severity, number>; text: string | null };
   funnel: Funnel;

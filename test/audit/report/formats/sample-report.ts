@@ -75,6 +75,7 @@ export function makeReport(fields: Partial<AuditReport> = {}): AuditReport {
     incomplete_reasons: [],
     notices: [],
     cost_usd: 12,
+    providers: [{ name: 'anthropic', host: 'api.anthropic.com', stages: [...STAGES] }],
     stages: STAGES.map((stage, index) => ({
       stage,
       model: ['recon', 'validate', 'trace'].includes(stage) ? 'claude-opus-4-7' : 'claude-sonnet-4-6',

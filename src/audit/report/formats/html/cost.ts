@@ -1,6 +1,6 @@
 import { bar, html, type Markup, name } from '../../../../html/markup.ts';
 import type { AuditReport } from '../../report.ts';
-import { capitalize, funnelSteps, costText } from '../wording.ts';
+import { capitalize, funnelSteps, costText, providersSentence } from '../wording.ts';
 
 export function workAndCost(report: AuditReport): Markup {
   const steps = funnelSteps(report).map(
@@ -14,6 +14,7 @@ export function workAndCost(report: AuditReport): Markup {
         <div class="card scroll" tabindex="0" role="group" aria-label="Cost by stage">${stageTable(report)}</div>
         <div class="card"><h3>From claim to finding</h3><table class="funnel">${steps}</table></div>
       </div>
+      <p>${providersSentence(report)}</p>
     </section>`;
 }
 

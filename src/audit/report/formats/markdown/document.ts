@@ -10,6 +10,7 @@ import {
   failureLabel,
   firstOf,
   funnelSteps,
+  providersSentence,
   headline,
   LEFT_OUT,
   projectName,
@@ -135,6 +136,7 @@ function cost(report: AuditReport): string {
   return blocks(
     '## Cost',
     table(['Stage', 'Model', 'Done', 'Reused', 'Failed', 'Pending', 'Cost'], [...rows, total], 2),
+    providersSentence(report, code),
   );
 }
 
