@@ -75,5 +75,5 @@ export function addAuditCommands(program: Command): void {
     .option('--repo <dir>', 'the folder that you mean to audit')
     .option('--config <file>', 'the stages file that you mean to use')
     .option('--allow-api-key', 'allow billing through the API keys of Anthropic, OpenAI and Google')
-    .action(async (_options, command: Command) => (await import('./login.ts')).authCheck(command.opts()));
+    .action(async (_options, command: Command) => (await import('./login.ts')).authCheck(command.optsWithGlobals()));
 }

@@ -137,7 +137,7 @@ test('both runners give the same report of findings, a wrong citation, a refusal
     const { started_at: _started, ended_at: _ended, target: _target, providers, ...rest } = await report();
     const asked = sessions('validate').map(({ prompts }) => prompts);
     // A refusal is told in each runner's own words.
-    const same = JSON.stringify(rest).replace(/declined the request: [^"]*/g, 'declined');
+    const same = JSON.stringify(rest).replace(/declined the request:[^"]*/g, 'declined');
     return { code, asked, providers: providers.map(({ name }) => name), report: JSON.parse(same) };
   };
   const [ours, theirs] = await Promise.all([reportOn('api'), reportOn('claude-code')]);

@@ -157,10 +157,10 @@ export function capitalize(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-/** Empty when no session started. `show` marks up a name, which comes from the user or a worker. */
+/** Empty when no session started. `show` marks up the names. */
 export function providersSentence({ providers }: AuditReport, show = (name: string): string => name): string {
   const parts = providers.map(
-    ({ name, host, stages }) => `${show(name)}${host === null ? '' : ` at ${show(host)}`} (${stages.join(', ')})`,
+    ({ name, host, stages }) => `${show(name)}${host === null ? '' : ` at ${show(host)}`} (${show(stages.join(', '))})`,
   );
   return parts.length === 0 ? '' : `The code was sent to ${new Intl.ListFormat('en').format(parts)}.`;
 }
