@@ -45,7 +45,7 @@ test('Validate runs on another provider once its key is allowed, and each key go
   expect(JSON.stringify(model.requests)).not.toContain('dummy-openai');
   expect(unnamed.requests).toEqual([]);
   expect(await report()).toMatchObject({
-    notices: [],
+    notices: [{ kind: 'bash_withheld' }],
     dismissed: [{ cause: 'rejected' }],
     providers: [
       { name: 'anthropic', host: new URL(model.url).host, stages: ['recon', 'hunt'] },
