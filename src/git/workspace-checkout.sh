@@ -10,19 +10,25 @@ keep=$(sed 's/^/-e/')
   local=' refs/(heads/|stash$|replace/|notes/)'
   if grep -qsE "$local" packed-refs; then grep -vE "$local" packed-refs >unpacked || true; mv unpacked packed-refs; fi
 )
-git fetch -qfup --no-tags --no-recurse-submodules --update-shallow "$REPO" \
-  "$COMMIT:refs/atari/start" "$BASE_COMMIT:refs/heads/$BASE_BRANCH" "$BASE_COMMIT:refs/remotes/origin/$BASE_BRANCH" \
-  'refs/heads/*:refs/remotes/origin/*' '^refs/heads/atari/*' "^refs/heads/$BASE_BRANCH" 'refs/tags/*:refs/tags/*'
+fetch() {
+  git fetch -qfup --no-tags --no-recurse-submodules --update-shallow "$REPO" "$COMMIT:refs/atari/start" \
+    "$BASE_COMMIT:refs/heads/$BASE_BRANCH" "$BASE_COMMIT:refs/remotes/origin/$BASE_BRANCH" "$@"
+}
+# The other refs may be out of order, as when two differ only in letter case. No ref is better than an old one.
+fetch 'refs/heads/*:refs/remotes/origin/*' '^refs/heads/atari/*' "^refs/heads/$BASE_BRANCH" 'refs/tags/*:refs/tags/*' || {
+  rm -rf .git/packed-refs .git/refs/remotes .git/refs/tags
+  fetch
+}
 mkdir -p .git/refs/remotes/origin
 echo "ref: refs/remotes/origin/$BASE_BRANCH" >.git/refs/remotes/origin/HEAD
 
 # Git does not write a file again when only the rules for it have changed, nor one that it was told to overlook.
-rules() { git ls-files -sv | grep -E '^[a-zS]|\.gitattributes"?$' || true; }
+rules() { git ls-files -s -- '*.gitattributes'; }
 check_out() { git checkout -qf --no-recurse-submodules -B "$BRANCH" "$COMMIT"; }
 rewrite() { git ls-files -z | xargs -0 rm -rf --; rm -f .git/index; check_out; }
 before=$(rules)
 [ -e .git/index ] || REWRITE=
-if [ -n "$REWRITE" ] || printf %s "$before" | grep -q '^[a-zS]'; then
+if [ -n "$REWRITE" ] || git ls-files -v | grep -q '^[a-zS]'; then
   rewrite
 elif [ -e .git/index ]; then
   check_out

@@ -5,6 +5,7 @@ import * as z from 'zod';
 import { messageOf } from '../support/errors.ts';
 import { removeAll } from '../support/remove.ts';
 import { fetchOntoBranch } from './fetch-onto-branch.ts';
+import { isBuildOutput, isLitter } from './file-kinds.ts';
 import { commonGitFolder } from './filters.ts';
 import { FETCH_HERE, GitError, git } from './git.ts';
 import { fetchMissingFiles } from './partial-clone.ts';
@@ -46,13 +47,15 @@ const Given = z.object({
   brought: z.array(z.tuple([z.string(), z.string()])),
   /** What set-up made and git does not ignore. */
   made: z.array(z.string()),
+  /** The ignored files that it made, and that could be taken for an agent's work. */
+  built: z.array(z.string()).default([]),
   restored: z.array(z.string()),
 });
 type Given = z.infer<typeof Given>;
-const NOTHING_GIVEN: Given = { version: 1, brought: [], made: [], restored: [] };
+const NOTHING_GIVEN: Given = { version: 1, brought: [], made: [], built: [], restored: [] };
 
 /** Trouble of the machine or of the user's repository. */
-export const NOT_THE_WORKSPACE = /No space left|quota exceeded|cannot lock ref|refusing to fetch|checked out|bwrap:/;
+const NOT_THE_WORKSPACE = /No space left|quota exceeded|cannot lock ref|refusing to fetch|checked out|bwrap:/;
 
 /**
  * A plain clone in `tree`. What atari knows about it lies beside it, where no agent can write. From a worktree, even a
@@ -125,7 +128,8 @@ export class Workspace {
       '--exclude-standard',
       forAgent ? 'git reset -q --hard' : RECORD_BEFORE_GATES,
     );
-    this.#give({ ...this.#given(), made });
+    const all = forAgent ? await listUntracked(this.shell, '-x /target/') : [];
+    this.#give({ ...this.#given(), made, built: all.filter((path) => !isBuildOutput(path) && !isLitter(path)) });
     this.#writeSettings(checkout, settings);
   }
 
@@ -138,12 +142,12 @@ export class Workspace {
 
   /** The files that the agent has made or changed and that will not land. `deep` looks among the dependencies too. */
   survey(checkout: Checkout, deep = false): Promise<Survey> {
-    const { brought, made, restored } = this.#given();
+    const { brought, made, built, restored } = this.#given();
     const time = statSync(join(this.#folder, 'given.json'), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
     const admission = {
       time,
       brought: new Map(brought),
-      made: new Set(made),
+      made: new Set([...made, ...built]),
       restored,
       placeholders: checkout.placeholders,
     };
@@ -229,13 +233,16 @@ export class Workspace {
     rmSync(draft, { recursive: true });
   }
 
-  #writeSettings({ identity }: Checkout, settings: RepositorySettings, hidden: string[] = []): void {
+  #writeSettings({ identity, bring }: Checkout, settings: RepositorySettings, hidden: string[] = []): void {
     if (!this.#hasGit()) throw new GitError(`the workspace ${this.tree} has lost its repository`);
     const { brought, made } = this.#given();
     // The remote is named anew, since the project may have moved.
     const config = this.#read('config').replace(/^\[remote "origin"\]\n(\t.*\n)*/m, '');
     const excluded = [...brought.map(([path]) => path), ...made, ...hidden];
-    writeWorkspaceSettings(this.tree, settings, { config, identity, excluded });
+    // Unsaved work of version 0.1 has ignore patterns in `made`, and no list of the copied files.
+    const old = this.#read('stamp') === '' ? [] : [this.#read('made'), ...bring.map((path) => `/${path}`)];
+    const excludes = [settings.excludes, ...old].join('\n');
+    writeWorkspaceSettings(this.tree, { ...settings, excludes }, { config, identity, excluded });
   }
 
   /** The folder itself stays, as an agent that was started ahead stands in it. */

@@ -4,7 +4,8 @@ import { join, relative } from 'node:path';
 import { isBuildOutput, isDependency, isLitter } from '../git/file-kinds.ts';
 import { type Checkout, type Saved, variablesOf, type Workspace } from '../git/workspace.ts';
 import { copyInside } from '../git/workspace-files.ts';
-import { judgeNeed, mayBeNeeded, type Obstacle, readLandingWork, type Survey } from '../git/workspace-unlanded.ts';
+import { judgeNeed, mayBeNeeded, readLandingWork } from '../git/workspace-needs.ts';
+import type { Obstacle, Survey } from '../git/workspace-unlanded.ts';
 import { oneLine } from '../support/text.ts';
 import type { LeftOutFile } from './job.ts';
 
@@ -15,7 +16,7 @@ const ADVICE: Record<Obstacle, string> = {
   ignored: 'Git ignores it. If the work needs it, change the ignore rule or use `git add -f`; if not, delete it.',
   copied:
     "It is a copy of an untracked file in the user's checkout. Undo the edit, or release the bead for a person to make it.",
-  made: 'Set-up makes it. Change what it is made from, and undo the edit or delete the file.',
+  made: 'Set-up makes it. Change what it is made from and delete the file, or use `git add -f` if it is to be tracked.',
   discarded:
     'Changes under .atari/ and .beads/ are discarded. Undo the change, or release the bead for a person to make it.',
 };
@@ -67,7 +68,11 @@ export class LeftOutStore {
     const reasons = new Map(saved.held);
     const candidates = [...saved.unlanded].filter(([path, obstacle]) => mayBeNeeded(path, obstacle));
     if (candidates.length > 0) {
-      const isNeeded = judgeNeed(workspace.tree, await readLandingWork(workspace.shell, variablesOf(checkout)));
+      const isNeeded = judgeNeed(
+        workspace.tree,
+        checkout.repo,
+        await readLandingWork(workspace.shell, variablesOf(checkout)),
+      );
       for (const [path, obstacle] of candidates) if (isNeeded(path, obstacle)) reasons.set(path, ADVICE[obstacle]);
     }
     this.#replace(workspace.tree, [...reasons.keys()]);
