@@ -3,7 +3,7 @@ import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { backoffDelay } from '../../src/drain/bead/transition.ts';
 import { branchOf } from '../../src/landing/bead-branch.ts';
-import { fillTemplate } from '../../src/drain/agent/prompt.ts';
+import { fillTemplate } from '../../src/support/template.ts';
 import { Ledger } from '../../src/jobs/ledger.ts';
 import { OutageHold } from '../../src/jobs/outage-hold.ts';
 

@@ -11,7 +11,7 @@ import type { Project } from '../support/project.ts';
 export const never = new AbortController().signal;
 
 /** Replaces this process's whole environment until the test ends. */
-export function useEnvironment(env: Record<string, string>) {
+function useEnvironment(env: Record<string, string>) {
   for (const name of Object.keys({ ...process.env, ...env })) vi.stubEnv(name, env[name]);
   onTestFinished(() => void vi.unstubAllEnvs());
 }

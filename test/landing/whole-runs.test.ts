@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { describe, expect, test } from 'vitest';
 import { call } from '../../src/demo/model-reply.ts';
-import { bash, beadOf, close, diligent, play, release } from '../support/agents.ts';
+import { bash, close, diligent, play, release } from '../support/agents.ts';
 import { landed, makeDrain } from '../support/drain.ts';
 import { findProgram, hasSandbox } from '../support/needs.ts';
 import { hasRedis } from '../support/redis.ts';

@@ -1,8 +1,9 @@
+import { fillTemplate } from '../../support/template.ts';
 import type { SessionSpec } from '../../runners/session.ts';
 import type { BeadDetail } from '../../tracker/tracker.ts';
 import type { WorkingRecord } from '../bead/record.ts';
 import { showBead, unheard } from './bead-text.ts';
-import { fillTemplate, promptText } from './prompt.ts';
+import { promptText } from './prompt.ts';
 
 /** What is the same in the prompts of all beads. */
 export interface PromptSettings {

@@ -23,7 +23,7 @@ export interface GateJudgeOptions {
   tipAt(commit: string): Promise<GateTarget>;
   branch: string;
   memory: Pick<LandingMemory, 'has' | 'set'>;
-  onFlake(failure: GateFailure, ids: string[]): void;
+  onFlake(this: void, failure: GateFailure, ids: string[]): void;
 }
 
 export class GateJudge {
