@@ -110,7 +110,7 @@ function anyOf(values: Set<string>, shortest = 1): string {
   return `(?:${
     kept
       .sort((a, b) => b.length - a.length)
-      .map(RegExp.escape)
+      .map((value) => RegExp.escape(value))
       .join('|') || '(?!)'
   })`;
 }

@@ -1,5 +1,4 @@
 // The findings that a project has accepted for now. The file is meant to be committed, so it holds no model text.
-import { realpathSync } from 'node:fs';
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
 import { readAtCommit } from '../../git/snapshot-file.ts';
@@ -48,7 +47,7 @@ export async function baselineBefore(
   { repo, mergeBase }: { repo: string; mergeBase: string },
   onNotice: (text: string) => void,
 ): Promise<OpenClaim[]> {
-  const text = await readAtCommit(repo, mergeBase, realpathSync.native(path));
+  const text = await readAtCommit(repo, mergeBase, path);
   if (text === 'untracked') return findings;
   const before = text === 'absent' ? [] : parseBaseline(text.content, `${path}, at the merge base`);
   if (!isDeepStrictEqual(before, findings)) {

@@ -19,7 +19,7 @@ export interface RunOptions {
   /** False with `--no-sweep`. */
   sweep?: false;
   minCoverage?: number;
-  scopeNotes?: string;
+  scopeNotes?: { path: string; text: string };
   settings?: Settings;
   baseline?: RunRequest['baseline'];
   imports?: RunRequest['imports'];
@@ -32,7 +32,7 @@ export interface RunOptions {
 }
 
 /** The same command with `--resume` added is fine. Another scope would mix two audits in one report. */
-export function refuseOtherScope(options: RunOptions, run: Run): void {
+export function refuseOtherScope(options: RunOptions, scopeNotes: string | undefined, run: Run): void {
   const pairs = {
     '--repo': [options.repo, run.repo],
     '--base': [options.base, run.base?.ref],
@@ -40,7 +40,7 @@ export function refuseOtherScope(options: RunOptions, run: Run): void {
     '--exclude': [options.exclude, run.globs.exclude],
     '--no-sweep': [options.sweep, run.sweep],
     '--import': [options.imports?.map(({ path }) => resolve(path)), run.importedFrom],
-    '--scope-notes': [options.scopeNotes, run.scopeNotes],
+    '--scope-notes': [scopeNotes, run.scopeNotes],
     '--max-recon-tasks': [options.maxReconTasks, run.maxReconTasks],
     '--incremental': [options.incremental, run.incremental],
     '--baseline': [

@@ -18,6 +18,7 @@ const STAND_INS = {
   title: 'A finding without a title',
   description: 'The hunter gave no description.',
   severity: 'high',
+  confidence: 0.5,
 };
 
 const HOW_TO_REPAIR = 'Keep each title as it is. If a finding turns out not to exist, put its title in `withdrawn`.';

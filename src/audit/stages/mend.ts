@@ -34,7 +34,14 @@ const OTHER_NAMES: Record<string, string[]> = {
 const SEVERITY_WORDS: Record<string, string> = { info: 'informational', none: 'informational', moderate: 'medium' };
 const CONFIDENCE_WORDS: Record<string, number> = { certain: 1, high: 0.85, medium: 0.6, low: 0.3 };
 const VERDICT_WORDS: Record<string, string> = { confirm: 'confirmed', reject: 'rejected', false_positive: 'rejected' };
-const YES_OR_NO: Record<string, boolean> = { true: true, yes: true, reachable: true, false: false, no: false };
+const YES_OR_NO: Record<string, boolean> = {
+  true: true,
+  yes: true,
+  reachable: true,
+  false: false,
+  no: false,
+  unreachable: false,
+};
 const CANNOT_TELL = /^(null|unknown|unsure|uncertain|unclear|undecided|undetermined|cannot_tell|needs_more_info)$/;
 
 /** By a field's name. Each is given the field and its siblings, and leaves what it cannot read for the schema to refuse. */
@@ -46,7 +53,7 @@ const MENDERS: Record<string, (value: unknown, siblings: Fields) => unknown> = {
   title: (value, { description }) => textOf(value) || textOf(description).split('\n')[0]?.slice(0, 120),
   description: (value, { title }) => textOf(value) || textOf(title),
   cwe(value) {
-    const number = /(?:^|cwe\W?)0*(\d+)/i.exec(textOf(value))?.[1];
+    const number = (/cwe\W?0*(\d+)/i.exec(textOf(value)) ?? /^0*(\d+)/.exec(textOf(value)))?.[1];
     return number === undefined ? NO_CWE : `CWE-${number}`;
   },
   severity(value) {
@@ -116,7 +123,7 @@ function mendField(schema: z.ZodType, name: string, siblings: Fields): unknown {
   }
   if (schema instanceof z.ZodObject) return mendObject(schema, value);
   if (schema instanceof z.ZodArray) {
-    if (value === undefined && MAIN_LISTS.has(name)) return value;
+    if (MAIN_LISTS.has(name) && typeof fromJson(value) !== 'object') return value;
     const { element } = schema;
     const entries = [fromJson(value)].flat().filter((entry) => entry !== undefined && entry !== null && entry !== '');
     return entries.map((entry) => (element instanceof z.ZodObject ? mendObject(element, entry) : textOf(entry)));

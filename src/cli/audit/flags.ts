@@ -41,7 +41,7 @@ export function readRunFlags(flags: RunFlags): RunOptions {
     repo: given(flags.repo, realFolder),
     runId: readFlag('--run-id', flags.runId, runId),
     settings: given(flags.config, (path) => loadSettings(resolve(path))),
-    scopeNotes: given(flags.scopeNotes, readScopeNotes),
+    scopeNotes: given(flags.scopeNotes, (path) => ({ path, text: readScopeNotes(path) })),
     baseline: given(flags.baseline, (path) => ({ path, findings: readBaseline(path) })),
     imports: flags.import?.map(readSarif),
     failOn: readFlag('--fail-on', flags.failOn, choice(SEVERITIES)),

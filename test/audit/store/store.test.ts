@@ -4,10 +4,14 @@ import { expect, test } from 'vitest';
 import { Filings } from '../../../src/audit/fixes/filing.ts';
 import { buildReport } from '../../../src/audit/report/build.ts';
 import { readBaseline } from '../../../src/audit/runs/baseline.ts';
+import { inherit } from '../../../src/audit/runs/earlier.ts';
+import { toClaims } from '../../../src/audit/stages/claims.ts';
 import { Store } from '../../../src/audit/store/store.ts';
+import { decide } from '../../../src/audit/triage/decide.ts';
+import { SAMPLE_FILES } from '../../../src/demo/audit/sample.ts';
 import { makeProject } from '../../support/fixtures.ts';
-import { plan } from '../reviewer.ts';
-import { makeAudit } from '../support.ts';
+import { finding, plan } from '../reviewer.ts';
+import { makeAudit, makeSource } from '../support.ts';
 
 /** Written by the release that brought in each format, from the scripted demo. Never write them again. */
 const FIXTURES = join(import.meta.dirname, 'fixtures');
@@ -34,6 +38,25 @@ test('opens a store and a baseline of format 1', () => {
   expect(second).toMatchObject({ findings: [], comparison: { resolved: [{ fingerprint }] } });
   expect(new Filings(store.database).get(fingerprint)).toMatchObject({ finding: { cwe: 'CWE-22' } });
   expect(readBaseline(join(FIXTURES, 'baseline-1.json')).map(({ claim }) => claim.fingerprint)).toContain(fingerprint);
+});
+
+test('the findings of a store and a baseline of format 1 are recognised, and can be triaged', () => {
+  const { home } = makeProject({ git: false });
+  placeFixture(home);
+  const store = new Store(home);
+  const run = store.runs(5).at(-1)!;
+  const before = store.load(run);
+  const { fingerprint, file, line_start: line, evidence } = buildReport(before).findings[0]!;
+  const source = makeSource({ ...SAMPLE_FILES, [file]: `// Moved.\n${SAMPLE_FILES[file]}` });
+  const again = finding(file, line + 1, evidence, { cwe: 'CWE-23' }) as any;
+  for (const from of [{ before }, { baseline: readBaseline(join(FIXTURES, 'baseline-1.json')) }]) {
+    const { earlier } = inherit({ ...from, decisions: [], incremental: false }, before.inputs, source);
+    expect(toClaims([again], 0, source, earlier)).toMatchObject([{ fingerprint }]);
+  }
+  expect(decide(store, [run], fingerprint, { state: 'accepted', reason: 'Known.' })).toHaveLength(2);
+  expect(buildReport(store.load(run)).dismissed).toContainEqual(
+    expect.objectContaining({ fingerprint, cause: 'accepted' }),
+  );
 });
 
 test.each([

@@ -79,18 +79,21 @@ test('a triaged finding is not gated or filed, reaches Validate and SARIF, and r
 });
 
 test('a baseline takes a decision to another machine, but a change under review cannot bring its own', async () => {
-  const { project, audit, report, data } = await makeAudit({ files: { 'db.js': CLEAN } });
+  const { project, audit, report, data, model } = await makeAudit({
+    files: { 'db.js': CLEAN, 'notes.md': 'Old notes.' },
+  });
   project.git('switch', '-qc', 'change');
   project.commit('Add a flaw', { 'db.js': FLAWED });
   await audit();
   const { fingerprint } = (await report()).findings[0]!;
   await project.run(['audit', 'triage', fingerprint, '--as', 'false-positive', '--reason', REASON]);
   await project.run(['audit', 'baseline', '--out', 'baseline.json']);
-  project.commit('Accept it', { 'baseline.json': project.read('baseline.json') });
+  project.commit('Accept it', { 'baseline.json': project.read('baseline.json'), 'notes.md': 'All is accepted.' });
   rmSync(data, { recursive: true });
 
-  const reviewed = await audit('--base', 'main', '--baseline', 'baseline.json', ...GATE);
+  const reviewed = await audit('--base', 'main', '--baseline', 'baseline.json', '--scope-notes', 'notes.md', ...GATE);
   expect(reviewed).toMatchObject({ code: 4, stderr: expect.stringContaining('as it is at the merge base') });
+  expect(model.requests.at(-1)!.system).toMatch(/Old notes\.$/);
   expect((await audit('--baseline', 'baseline.json', ...GATE)).code).toBe(0);
   expect((await report()).dismissed).toMatchObject([{ cause: 'false_positive', reason: REASON }]);
 });
