@@ -27,7 +27,7 @@ export type Failure =
   | { kind: 'final'; end: SessionEnd };
 
 /** One request and what came of it. */
-export interface Attempt {
+export interface RequestResult {
   message: AssistantMessage;
   /** Absent when the server was not reached. */
   response?: Pick<Response, 'status' | 'headers'>;
@@ -35,7 +35,7 @@ export interface Attempt {
   refused: boolean;
 }
 
-export function failureOf({ message, response, refused }: Attempt, provider: Provider): Failure | undefined {
+export function failureOf({ message, response, refused }: RequestResult, provider: Provider): Failure | undefined {
   const { errorMessage: error = '', rawStopReason: stop = '', stopReason } = message;
   const status = response?.status ?? 0;
   const said = oneLine(error || textOf(message), 300);

@@ -6,7 +6,7 @@ import type { Usage } from '../meter.ts';
 import { estimateTokens } from '../prices.ts';
 import type { Provider } from '../providers.ts';
 import type { Destination } from '../session.ts';
-import { type Attempt, type Failure, failureOf, isRefusalEvent } from './failure.ts';
+import { type RequestResult, type Failure, failureOf, isRefusalEvent } from './failure.ts';
 import type { ChosenModel } from './model.ts';
 import { backoffMs, type Throttle } from './throttle.ts';
 
@@ -84,7 +84,7 @@ export class ModelClient {
     const { model, effort, stream, provider, idleTimeoutMs } = this.#options;
     const silence = new AbortController();
     const timer = setTimeout(() => silence.abort(), idleTimeoutMs);
-    const seen: Omit<Attempt, 'message'> = { refused: false };
+    const seen: Omit<RequestResult, 'message'> = { refused: false };
     let hasBegun = false;
     try {
       const events = stream(model, normalizeContext(context), {

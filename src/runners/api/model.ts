@@ -48,7 +48,7 @@ export async function chooseModel(provider: Provider, spec: SessionSpec): Promis
     compat: compatOf(provider, listed),
   };
   const effort = spec.effort ?? (provider.api === 'openai-responses' ? 'medium' : 'high');
-  const { streamSimple } = (await load()) as ProviderStreams;
+  const { streamSimple } = (await load()) as { streamSimple: ChosenModel['stream'] };
   return { model, effort: model.reasoning ? effort : undefined, stream: streamSimple };
 }
 

@@ -4,7 +4,7 @@ import type { Provider } from '../providers.ts';
 import type { Runner, Session } from '../runner.ts';
 import type { SessionSpec } from '../session.ts';
 import type { Site } from '../site.ts';
-import { Conversation } from './conversation.ts';
+import { ToolLoop } from './tool-loop.ts';
 import { History } from './history.ts';
 import { openTransport } from './http.ts';
 import { ModelClient } from './model-client.ts';
@@ -46,7 +46,7 @@ export class ApiRunner implements Runner {
         history.prompt(this.#secrets.mask(prompt));
         const folder = new ReaderFolder(site.cwd, provider.envFile === undefined ? [] : [provider.envFile]);
         const options = { spec: { ...spec, profile }, sessionId, history, client, folder, secrets: this.#secrets };
-        const run = await new Conversation(options, link).run();
+        const run = await new ToolLoop(options, link).run();
         if (spec.resumable) this.#kept.set(sessionId, history);
         for (const old of [...this.#kept.keys()].slice(0, -KEPT_CONVERSATIONS)) this.#kept.delete(old);
         return run;

@@ -29,7 +29,10 @@ export function defineTool<Shape extends z.ZodRawShape, Given>(
   // Every request carries the schema, so it leaves out what tells a model nothing.
   const { $schema: _dialect, ...parameters } = z.toJSONSchema(schema, {
     io: 'input',
-    override: ({ jsonSchema }) => void (delete jsonSchema.minimum && delete jsonSchema.maximum),
+    override: ({ jsonSchema }) => {
+      delete jsonSchema.minimum;
+      delete jsonSchema.maximum;
+    },
   });
   return (given) => ({
     name,

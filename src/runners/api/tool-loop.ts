@@ -32,7 +32,7 @@ const USABLE_CONTEXT = 0.85;
 const CUT_SHORT = 'Your reply hit the limit on output, and its tool calls were not run. Go on, in shorter replies.';
 const ANSWER_NOW = `Nobody reads your text. Give your answer by calling ${ANSWER_TOOL}.`;
 
-export interface ConversationOptions {
+export interface ToolLoopOptions {
   spec: SessionSpec & { profile: ReaderProfile };
   sessionId: string;
   /** It ends with the prompt. */
@@ -43,8 +43,8 @@ export interface ConversationOptions {
 }
 
 /** One prompt and all that follows from it: asks the model, runs its tool calls, and asks again. */
-export class Conversation {
-  readonly #options: ConversationOptions;
+export class ToolLoop {
+  readonly #options: ToolLoopOptions;
   readonly #link: SessionLink;
   readonly #meter: Meter;
   readonly #answer: AnswerTool | undefined;
@@ -61,7 +61,7 @@ export class Conversation {
   #cutText = '';
   #wasAskedToAnswer = false;
 
-  constructor(options: ConversationOptions, link: SessionLink) {
+  constructor(options: ToolLoopOptions, link: SessionLink) {
     const { spec, folder, client } = options;
     const ask = (request: SessionRequest): Promise<SessionReply> => this.#ask(request);
     this.#options = options;
