@@ -52,7 +52,7 @@ export async function prepareRun(
   folder: string,
   onNotice: (text: string) => void,
 ): Promise<Audit> {
-  const { baseRef, baseline, imports = [], ...chosen } = request;
+  const { baseRef: _baseRef, baseline, imports = [], ...chosen } = request;
   const startedAt = new Date().toISOString();
   const { subfolder, commit, dirty, base, ...captured } = await capture(request, folder);
   const source = new Source(folder, captured.files);
