@@ -20,6 +20,8 @@ const LEVELS: Record<string, Severity> = { error: 'high', warning: 'medium', not
 const detail = <T extends z.ZodType>(schema: T): z.ZodCatch<z.ZodOptional<T>> => schema.optional().catch(undefined);
 const text = detail(z.string());
 const number = detail(z.int());
+/** A line that cannot be read is refused, as the claim would be about other code. */
+const line = z.coerce.number().int().nullish();
 const message = z.object({ text, markdown: text, id: text, arguments: detail(z.array(z.string())) });
 const properties = detail(z.record(z.string(), z.unknown()));
 const artifactLocation = z.object({ uri: text, uriBaseId: text, index: number });
@@ -36,7 +38,7 @@ const ruleSchema = z.object({
 });
 const physicalLocation = z.object({
   artifactLocation: detail(artifactLocation),
-  region: detail(z.object({ startLine: number, endLine: number, snippet: detail(message) })),
+  region: z.object({ startLine: line, endLine: line, snippet: detail(message) }).nullish(),
 });
 const resultSchema = z.object({
   ruleId: text,
@@ -46,7 +48,7 @@ const resultSchema = z.object({
   level: text,
   baselineState: text,
   message,
-  locations: detail(z.array(z.object({ physicalLocation: detail(physicalLocation) }))),
+  locations: z.array(z.object({ physicalLocation: physicalLocation.nullish() })).nullish(),
   taxa: detail(z.array(reference)),
   properties,
 });
@@ -157,7 +159,7 @@ function cweOf(result: SarifResult, rule: SarifRule | undefined): string {
 function severityOf(result: SarifResult, rule: SarifRule | undefined): Severity {
   const score = Number(result.properties?.['security-severity'] ?? rule?.properties?.['security-severity']);
   if (score > 0) return score > 9 ? 'critical' : score >= 7 ? 'high' : score >= 4 ? 'medium' : 'low';
-  const level = (result.level ?? rule?.defaultConfiguration?.level)?.toLowerCase();
+  const level = (result.level ?? rule?.defaultConfiguration?.level)?.trim().toLowerCase();
   return Object.entries(LEVELS).find(([name]) => name === level)?.[1] ?? 'medium';
 }
 

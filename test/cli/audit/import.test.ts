@@ -24,7 +24,7 @@ test("imported results are validated, keep their tool's name, and merge with a h
   project.write({
     'built.js': FLAWED,
     '../scan.sarif': `\ufeff${sarif([
-      result('db.js', 2),
+      result('db.js', '2' as any),
       result('file:///home/ci/work/my%20dir/other.js', 1, silenced),
       result('built.js', 2),
       result('db.js', 70),
@@ -54,6 +54,7 @@ test('a file that is broken or about other code is refused before any request', 
   const cases = {
     'it is not JSON': sarif([]).slice(0, -9),
     'it is not SARIF 2.1.0 (runs.0.results': sarif([]).replace('"results":[]', '"results":null'),
+    'region.startLine': sarif([result('db.js', 'two' as any)]),
     'it is about other code': sarif([result('lib/app.py', 1), result('db.js', 900), result('db.js', 1)]),
   };
   for (const [message, content] of Object.entries(cases)) {
