@@ -3,7 +3,9 @@ import { read } from '../../../src/demo/audit/request.ts';
 import { call } from '../../../src/demo/model-reply.ts';
 import { finding, found, plan, task } from '../../audit/reviewer.ts';
 import { CLEAN, FLAWED, makeAudit } from '../../audit/support.ts';
+import { useCluster } from '../../remote/harness.ts';
 import { serveApi } from '../../runners/api/servers.ts';
+import { hasRedis } from '../../support/redis.ts';
 
 const globalConfig = (project) => `${project.home}/.config/atari/config.yaml`;
 const rejected = call('StructuredOutput', { verdict: 'rejected', rationale: 'The id is a number.' });
@@ -87,6 +89,29 @@ test('an audit on a local server and Google needs no Claude login', async () => 
     },
   ]);
   expect(await report()).toMatchObject({ complete: true, providers: [{ name: 'local' }, { name: 'google' }] });
+});
+
+test.skipIf(!hasRedis)('a worker with no Claude login serves stages on its own provider (needs Redis)', async () => {
+  const stages = Object.fromEntries(
+    ['recon', 'hunt', 'validate', 'trace'].map((stage) => [stage, { model: stage, tools: ['Read'] }]),
+  );
+  const { project, audit, report } = await makeAudit({ stages: { defaults: { provider: 'openai' }, stages } });
+  const openai = await serveApi('openai-responses', ({ body, turn }) => {
+    if (body.model === 'recon') return plan([task('db.js')]);
+    return turn === 0 ? read(['db.js']) : found([]);
+  });
+  const env = {
+    ANTHROPIC_AUTH_TOKEN: undefined,
+    OPENAI_API_KEY: 'dummy-worker-key',
+    OPENAI_BASE_URL: openai.url,
+    AUDIT_ALLOW_API_KEY: '1',
+  };
+  await (await useCluster(project)).worker('one', { env });
+  expect(await audit('--max-cost-usd', '0')).toMatchObject({ code: 0 });
+  expect(await report()).toMatchObject({
+    coverage: { files_read: 1 },
+    providers: [{ name: 'openai', host: new URL(openai.url).host }],
+  });
 });
 
 test('a subscription token stays with Claude Code, and only the global file describes providers', async () => {
