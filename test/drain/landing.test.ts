@@ -34,7 +34,7 @@ test("through a conflict that stays unresolved, the branch, an untracked file an
   });
   project.write({ 'notes.txt': 'uncommitted\n' });
   expect((await drain()).code).toBe(5);
-  expect(model.requests.at(-1).prompts.at(-1)).toContain('- shared.txt');
+  expect(model.requests.at(-1).prompts.at(-1)).toContain('conflict markers in shared.txt');
   expect(landed(project)).toEqual([]);
   expect([project.read('shared.txt'), project.read('notes.txt')]).toEqual(['user\n', 'uncommitted\n']);
   expect(project.git('show', 'atari/a-1:untracked.txt')).toBe('new');
