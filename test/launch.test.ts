@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import manifest from '../package.json' with { type: 'json' };
 import { landed, makeDrain } from './support/drain.ts';
 import { makeProject } from './support/fixtures.ts';
+import { hasSandbox } from './support/needs.ts';
 import type { Project } from './support/project.ts';
 
 const CHECKOUT = join(import.meta.dirname, '..');
@@ -21,7 +22,7 @@ function install(project: Project) {
 }
 
 test('an idle daemon goes on with its own code, prompts and scripts after an upgrade', async () => {
-  const { project, event } = await makeDrain({ beads: [] });
+  const { project, event } = await makeDrain({ beads: [], config: { sandbox: { enabled: hasSandbox } } });
   const { program, folder } = install(project);
   expect((await project.run(['start', '--daemon'], { program })).code).toBe(0);
   const bundles = join(project.home, '.cache/atari/bundles');

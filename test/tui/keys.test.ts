@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
 import { type KeyInput, readInput } from '../../src/tui/input/keys.ts';
 
-async function inputOf(...chunks: (string | Buffer)[]) {
+async function inputOf(...chunks: (string | Uint8Array)[]) {
   const terminal = new PassThrough();
   const inputs: KeyInput[] = [];
   readInput(terminal, (input) => inputs.push(input));
