@@ -30,8 +30,11 @@ const DEFAULTS = loadSettings();
 const FIRST_REPLY_SECONDS = 3;
 
 class MemorySource extends Source {
-  constructor(readonly texts: Record<string, string[]>) {
+  readonly texts: Record<string, string[]>;
+
+  constructor(texts: Record<string, string[]>) {
     super('/snapshot', manifestOf(texts));
+    this.texts = texts;
   }
 
   override lines(path: string) {

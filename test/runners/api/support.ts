@@ -3,7 +3,7 @@ import { ApiRunner } from '../../../src/runners/api/runner.ts';
 import { makeProject } from '../../support/fixtures.ts';
 import { type ApiName, serveApi, type WireScript } from './servers.ts';
 
-export const MODELS = {
+const MODELS = {
   anthropic: 'claude-sonnet-4-6',
   'openai-responses': 'gpt-5.5',
   'openai-chat': 'local-coder',
