@@ -139,6 +139,7 @@ export const configSchema = z.strictObject({
     subject: subject.prefault(''),
     max_file_mb: decimal(0).prefault(50),
   }),
+  review: section({ mode: choice(['auto', 'always', 'off']).prefault('auto'), model: text.prefault('') }),
   sandbox: section({
     enabled: boolean.prefault(true),
     allow_domains: hosts.prefault(REGISTRIES),

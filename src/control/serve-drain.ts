@@ -4,10 +4,11 @@ import type { LoadedConfig } from '../config/load.ts';
 import { hideRuntimeFiles } from '../config/runtime-files.ts';
 import type { DrainHandle } from '../drain/handle.ts';
 import { type DrainOptions, openDrain } from '../drain/open.ts';
-import { openLocalExecutor, runsHere } from '../drain/requirements.ts';
+import { runsHere } from '../drain/requirements.ts';
 import type { EventBus } from '../events/bus.ts';
 import { openRepository } from '../git/repository.ts';
 import type { Executor } from '../jobs/job.ts';
+import { openLocalExecutor } from '../remote/open-executor.ts';
 import { reportReady } from './daemon.ts';
 import { claimInstance } from './instance.ts';
 import { createObserver } from './observer.ts';
@@ -33,7 +34,7 @@ export async function serveDrain(project: LoadedConfig, { show, ...options }: Se
     const { drain, bus, executor } = await openDrain(project, { ...options, repo, openFindings }, cleanup);
     const observerExecutor = async (): Promise<Executor> => {
       if (runsHere(project)) return executor;
-      const local = await openLocalExecutor(project);
+      const local = await openLocalExecutor(config);
       return cleanup.adopt(local, () => local.close());
     };
     const observer = createObserver({ config, root, drain, bus, executor: observerExecutor });

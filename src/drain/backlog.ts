@@ -25,7 +25,7 @@ export async function openBacklog(
 }
 
 /** The project's tracker, writing in the user's own name. */
-export function openPersonTracker({ root, config }: LoadedConfig): Promise<Tracker> {
+export function openPersonTracker({ root, config }: LoadedConfig, { create = false } = {}): Promise<Tracker> {
   const { backend, timeout: timeoutMs } = config.tracker;
-  return openTracker({ root, backend, env: process.env, timeoutMs, actor: personName() });
+  return openTracker({ root, backend, env: process.env, timeoutMs, actor: personName(), create });
 }

@@ -7,8 +7,9 @@ import type { Executor, WorkspacePlace } from '../jobs/job.ts';
 import { ApprovalLander } from '../landing/approval-lander.ts';
 import type { Lander } from '../landing/lander.ts';
 import { MergeLander } from '../landing/merge-lander.ts';
+import { openLocalExecutor } from '../remote/open-executor.ts';
 import { UsageError } from '../support/errors.ts';
-import { openLocalExecutor, type ProjectCommands, requireCommands } from './requirements.ts';
+import { type ProjectCommands, requireCommands } from './requirements.ts';
 
 /** Where a project's work is done and lands. */
 export interface ProjectSite {
@@ -55,7 +56,7 @@ export async function openLander(
 export async function tryGates(project: LoadedConfig): Promise<number> {
   const { root, config } = project;
   const site = describeSite(project, await openRepository(root, config.workspace.branch));
-  const executor = await openLocalExecutor(project);
+  const executor = await openLocalExecutor(config);
   const startedAt = Date.now();
   try {
     const lander = await openLander(project, site, executor, () => {});

@@ -6,6 +6,7 @@ import { startNotifier } from '../events/notify.ts';
 import type { Repository } from '../git/repository.ts';
 import type { Executor } from '../jobs/job.ts';
 import type { Check } from '../landing/check.ts';
+import { Review } from '../landing/review/review.ts';
 import { openExecutor } from '../remote/open-executor.ts';
 import type { Login } from '../runners/login.ts';
 import { withoutCredentials } from '../sandbox/credentials.ts';
@@ -91,7 +92,7 @@ export async function openDrain(
     },
     scope,
     openPersonTracker: () => openPersonTracker(project),
-    checks: [recheck],
+    checks: [recheck, new Review(config.review, [...site.commands.verify, ...site.commands.setup])],
     openLander: (emit) => openLander(project, site, executor, emit),
   });
   return { drain, bus, executor };

@@ -1,8 +1,6 @@
 // What a drain needs before it spends anything. Each fails with a message that says what to do.
 import { resolveCommands } from '../config/detect.ts';
 import type { LoadedConfig } from '../config/load.ts';
-import type { Executor } from '../jobs/job.ts';
-import { openExecutor } from '../remote/open-executor.ts';
 import { type Login, resolveLogin } from '../runners/login.ts';
 import { probeSandbox } from '../sandbox/probe.ts';
 import { UsageError } from '../support/errors.ts';
@@ -35,10 +33,4 @@ export async function requireSandbox({ config }: LoadedConfig): Promise<void> {
 /** With remote workers, the login and the sandbox are theirs. */
 export function runsHere({ config }: LoadedConfig): boolean {
   return config.executor.redis === '';
-}
-
-/** Runs jobs on this machine, also where the drain's own go to remote workers. */
-export function openLocalExecutor(project: LoadedConfig): Promise<Executor> {
-  const config = { ...project.config, executor: { ...project.config.executor, redis: '' } };
-  return openExecutor({ config, login: () => requireLogin(project), scope: 'local', notice() {} });
 }

@@ -1,9 +1,12 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { clip } from '../support/text.ts';
 import { git, splitNul } from './git.ts';
 import { NO_CONFIG } from './snapshot-changes.ts';
 import { walk } from './snapshot-listing.ts';
 import { type Manifest, takeSnapshot } from './snapshot.ts';
+
+const DIFF_BUDGET = 100_000;
 
 export interface CommitSnapshot {
   folder: string;
@@ -41,6 +44,12 @@ export async function snapshotCommit(
   walk(tree, '', (path) => paths.push(path));
   const folder = join(scratch, 'snapshot');
   return { folder, manifest: takeSnapshot(tree, paths, folder), patches };
+}
+
+/** As much of the patches as a reader is given in its question. */
+export function showPatches(patches: Map<string, string>): { path: string; diff: string }[] {
+  const room = Math.max(200, Math.floor(DIFF_BUDGET / patches.size));
+  return [...patches].slice(0, 500).map(([path, patch]) => ({ path, diff: clip(patch, room) }));
 }
 
 /** The lines of the new file that a patch added, and those on either side of each place where it removed some. */

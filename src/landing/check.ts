@@ -1,5 +1,5 @@
-import type { SessionJob, SessionJobOutcome } from '../jobs/job.ts';
-import type { SessionEnd, SessionLink } from '../runners/session.ts';
+import type { RunReader } from '../jobs/ask-reader.ts';
+import type { SessionEnd } from '../runners/session.ts';
 import type { BeadDetail } from '../tracker/tracker.ts';
 
 /** A bead's work: the diff between two commits of the repository `repo`. */
@@ -9,9 +9,6 @@ export interface ChangeToCheck {
   base: string;
   commit: string;
 }
-
-/** Runs a session at the bead's cost. `judge` gets the `answer` requests. */
-export type CheckSession = (job: Omit<SessionJob, 'id'>, judge: SessionLink['ask']) => Promise<SessionJobOutcome>;
 
 export type CheckVerdict =
   | { kind: 'passed' }
@@ -27,5 +24,6 @@ export interface Check {
   readonly name: 'recheck' | 'review';
   /** Costs nothing. */
   applies(change: ChangeToCheck): Promise<boolean>;
-  run(change: ChangeToCheck, runSession: CheckSession): Promise<CheckVerdict>;
+  /** Its sessions are at the bead's cost. */
+  run(change: ChangeToCheck, runSession: RunReader): Promise<CheckVerdict>;
 }

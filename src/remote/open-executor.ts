@@ -17,13 +17,22 @@ export interface ExecutorOptions {
 }
 
 export async function openExecutor(options: ExecutorOptions): Promise<Executor> {
-  const { config, login, scope, repo, notice } = options;
+  const { config, scope, repo, notice } = options;
   if (config.executor.redis !== '') {
     const { RemoteExecutor } = await import('./coordinator/remote-executor.ts');
     return RemoteExecutor.open({ settings: config.executor, prices: config.prices, scope, repo, notice });
   }
+  return openLocalExecutor(config, options);
+}
+
+/** Runs jobs on this machine, also where others go to remote workers. */
+export async function openLocalExecutor(config: Config, given: Partial<Logins> = {}): Promise<Executor> {
   const { LocalExecutor } = await import('../jobs/local-executor.ts');
-  const usual = { env: process.env, cwd: process.cwd(), allowApiKey: config.claude.allow_api_key };
-  const { provider = openLogins(config.providers, usual).provider } = options;
+  const usual = openLogins(config.providers, {
+    env: process.env,
+    cwd: process.cwd(),
+    allowApiKey: config.claude.allow_api_key,
+  });
+  const { login = usual.login, provider = usual.provider } = given;
   return new LocalExecutor({ login, provider, prices: config.prices });
 }

@@ -69,7 +69,9 @@ function namesDolt(path: string): boolean {
   return /"backend"\s*:\s*"dolt"/i.test(readUserFile(path, 'tracker metadata') ?? '');
 }
 
+export class NoTrackerError extends UsageError {}
+
 export function noTracker(folder: string): UsageError {
   const fix = 'Run `atari init`, or `atari bead add TITLE` to start one.';
-  return new UsageError(`No tracker: ${join(folder, TRACKER_FILE)} does not exist. ${fix}`);
+  return new NoTrackerError(`No tracker: ${join(folder, TRACKER_FILE)} does not exist. ${fix}`);
 }

@@ -1,10 +1,9 @@
-import { mkdirSync, mkdtempSync, readdirSync, realpathSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { SessionReply } from '../../runners/session.ts';
-import { changedLines, snapshotCommit } from '../../git/snapshot-commit.ts';
-import type { ChangeToCheck, CheckSession, CheckVerdict } from '../../landing/check.ts';
-import { tryFileLock } from '../../support/file-lock.ts';
-import { clip } from '../../support/text.ts';
+import { changedLines, showPatches, snapshotCommit } from '../../git/snapshot-commit.ts';
+import type { RunReader } from '../../jobs/ask-reader.ts';
+import type { ChangeToCheck, CheckVerdict } from '../../landing/check.ts';
+import { withScratch } from '../../support/scratch.ts';
 import { Source } from '../source.ts';
 import { type StageAnswer, sendBack } from '../stages/answers.ts';
 import { findFile, locationProblem } from '../stages/citations.ts';
@@ -12,8 +11,6 @@ import { readAnswer } from '../stages/mend.ts';
 import { messageFor, stageSession } from '../stages/session.ts';
 import { effectiveSettings } from '../stages/settings.ts';
 import { type Filing, showFiling } from './filing.ts';
-
-const DIFF_BUDGET = 100_000;
 
 export interface RecheckOptions {
   filing: Filing;
@@ -25,7 +22,7 @@ export interface RecheckOptions {
 /** Asks Validate's model whether a change removes a finding. Only a `fixed` that cites changed lines passes. */
 export async function recheck(
   change: ChangeToCheck,
-  runSession: CheckSession,
+  runSession: RunReader,
   options: RecheckOptions,
 ): Promise<CheckVerdict> {
   const { filing, forcedModel } = options;
@@ -39,10 +36,9 @@ export async function recheck(
       const problems = data.verdict === 'fixed' ? citationProblems(data, source, patches) : [];
       return problems.length > 0 ? sendBack(problems) : data;
     };
-    const room = Math.max(200, Math.floor(DIFF_BUDGET / patches.size));
     const prompt = messageFor('recheck', {
       ...showFiling(filing),
-      change: [...patches].slice(0, 500).map(([path, patch]) => ({ path, diff: clip(patch, room) })),
+      change: showPatches(patches),
     });
     const settings = effectiveSettings(filing.validate, { forcedModel, bash: false });
     const session = { ...stageSession('recheck', settings, filing), prompt };
@@ -81,23 +77,4 @@ function citationProblems(
   return touchesChange
     ? problems
     : [...problems, 'citations: `fixed` must cite lines that the change added or removed.'];
-}
-
-/** A folder whose lock is free was left by a program that was killed. */
-async function withScratch<T>(parent: string, use: (scratch: string) => Promise<T>): Promise<T> {
-  const remove = (folder: string): void => rmSync(folder, { recursive: true, force: true });
-  mkdirSync(parent, { recursive: true });
-  const scratch = realpathSync(mkdtempSync(join(parent, 'fix-')));
-  const lock = tryFileLock(join(scratch, 'lock'));
-  try {
-    for (const name of readdirSync(parent)) {
-      const abandoned = tryFileLock(join(parent, name, 'lock'));
-      if (abandoned !== undefined) remove(join(parent, name));
-      abandoned?.release();
-    }
-    return await use(scratch);
-  } finally {
-    remove(scratch);
-    lock?.release();
-  }
 }

@@ -1,17 +1,18 @@
 // The flags that `add` and `update` share, turned into a change.
-import { createReadStream } from 'node:fs';
 import { parseDuration } from '../../config/duration.ts';
-import { messageOf, UsageError } from '../../support/errors.ts';
+import { UsageError } from '../../support/errors.ts';
 import { MAX_LINE_BYTES } from '../../tracker/builtin/lines.ts';
 import { findId } from '../../tracker/find-id.ts';
 import { readDependency, readPriority, splitList } from '../../tracker/flag-values.ts';
 import { parseTime, toStatus } from '../../tracker/record.ts';
 import type { Backlog, BeadChange } from '../../tracker/tracker.ts';
+import { readInput } from '../input.ts';
 
 type TextFlag = 'title' | 'description' | 'bodyFile' | 'design' | 'acceptance' | 'notes' | 'externalRef';
 type ValueFlag = 'type' | 'priority' | 'status' | 'assignee' | 'parent' | 'defer';
 export type FieldOptions = Partial<Record<TextFlag | ValueFlag, string>> & { deps?: string[] };
 
+const BODY_FILE = { name: '--body-file', bytes: MAX_LINE_BYTES, limit: '5 MB for a bead' };
 const STATUSES = ['open', 'in_progress', 'blocked', 'deferred', 'closed', 'pinned', 'hooked', 'tombstone'];
 
 export async function readFields(options: FieldOptions, backlog: Backlog): Promise<BeadChange> {
@@ -20,7 +21,7 @@ export async function readFields(options: FieldOptions, backlog: Backlog): Promi
     throw new UsageError('Give --description or --body-file, not both.');
   return {
     title: options.title?.trim(),
-    description: bodyFile === undefined ? description : await readBody(bodyFile),
+    description: bodyFile === undefined ? description : await readInput(bodyFile, BODY_FILE),
     design: options.design,
     acceptanceCriteria: options.acceptance,
     notes: options.notes,
@@ -52,18 +53,4 @@ function readDeferral(value: string): number | null {
   const time = duration === undefined ? (parseTime(`${value}T00:00`) ?? parseTime(value)) : Date.now() + duration;
   if (time !== undefined && time < Date.UTC(9999, 0)) return time;
   throw new UsageError(`--defer ${value}: use a date like 2027-03-01, a time like 2027-03-01T09:00, tomorrow, or +2d.`);
-}
-
-async function readBody(file: string): Promise<string> {
-  const chunks: Buffer[] = [];
-  let size = 0;
-  try {
-    for await (const chunk of (file === '-' ? process.stdin : createReadStream(file)) as AsyncIterable<Buffer>) {
-      if ((size += chunk.length) > MAX_LINE_BYTES) throw new Error('it is larger than the limit of 5 MB for a bead');
-      chunks.push(chunk);
-    }
-    return new TextDecoder('utf-8', { fatal: true }).decode(Buffer.concat(chunks)).replaceAll('\r\n', '\n');
-  } catch (error) {
-    throw new UsageError(`--body-file ${file}: ${messageOf(error)}.`);
-  }
 }

@@ -53,6 +53,17 @@ export function addDrainCommands(program: Command): void {
       (await import('./steer.ts')).retry(id, command),
     );
   program
+    .command('plan')
+    .description('turn a specification into an epic and its beads')
+    .argument('<file>', 'the specification, or - for standard input')
+    .addOption(new Option('--yes', 'file the plan without asking').conflicts('dryRun'))
+    .option('--dry-run', 'show the plan, and file nothing')
+    .option('--anew', 'ask for another plan, though one for this specification is kept')
+    .option('--json', 'print JSON')
+    .option('--max-cost-usd <n>', 'stop when planning has cost so much')
+    .option(...API_KEY)
+    .action(async (file: string, _options, command: Command) => (await import('./plan.ts')).plan(file, command));
+  program
     .command('inbox')
     .description('list the questions, approvals and abandoned beads that wait for you')
     .option('--json', 'print JSON')
