@@ -111,7 +111,14 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   const dispatcher = new Dispatcher({ config, scope, driver, store, ledger, outages });
   const sync: BacklogSync = new BacklogSync(
     {
-      ...{ config, scope, tracker, confidential, store, publisher, driver, dispatcher },
+      config,
+      scope,
+      tracker,
+      confidential,
+      store,
+      publisher,
+      driver,
+      dispatcher,
       adopt: (record, known) => claims.adopt(record, known),
       lookUp: (record) => landing.lookUp(record),
     },

@@ -4,7 +4,7 @@ import { join, posix } from 'node:path';
 import { isBuildOutput, isDependency, isLitter, isSource } from './file-kinds.ts';
 import { textInside } from './workspace-files.ts';
 import type { WorkspaceShell } from './workspace-shell.ts';
-import { BASE, DISCARDED_FOLDERS, type Obstacle } from './workspace-unlanded.ts';
+import { BASE, DISCARDED_FOLDERS, type WhyUnlanded } from './workspace-unlanded.ts';
 
 const OUTSIDE = DISCARDED_FOLDERS.map((name) => `':!${name}'`).join(' ');
 const GENERATED = /\b(auto-?)?generated\b|do not (edit|modify)|should not be edited|(^|\/)gen\//i;
@@ -32,7 +32,7 @@ export async function readLandingWork(shell: WorkspaceShell, env: Record<string,
 }
 
 /** Whether a file is worth the cost of `readLandingWork`. */
-export function mayBeNeeded(path: string, obstacle: Obstacle): boolean {
+export function mayBeNeeded(path: string, obstacle: WhyUnlanded): boolean {
   return !path.endsWith('/') && (obstacle === 'copied' || !isLitter(path));
 }
 
@@ -41,7 +41,7 @@ export function judgeNeed(
   tree: string,
   repo: string,
   work: LandingWork,
-): (path: string, obstacle: Obstacle) => boolean {
+): (path: string, obstacle: WhyUnlanded) => boolean {
   const sources = Map.groupBy(work.tracked, stemOf);
   const folders = new Set(work.tracked.map((path) => posix.dirname(path)));
   const isPackage = (folder: string): boolean => folder === '.' || work.tracked.includes(`${folder}/package.json`);

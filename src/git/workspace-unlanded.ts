@@ -6,7 +6,7 @@ import { statInside } from './workspace-files.ts';
 import { script, type WorkspaceShell } from './workspace-shell.ts';
 
 /** Why a file will not land. `made` is by set-up, and `discarded` is under one of atari's own folders. */
-export type Obstacle = 'ignored' | 'copied' | 'made' | 'discarded';
+export type WhyUnlanded = 'ignored' | 'copied' | 'made' | 'discarded';
 
 /** The state of a workspace when its agent was let in. */
 export interface Admission {
@@ -20,7 +20,7 @@ export interface Admission {
 }
 
 export interface Survey {
-  files: Map<string, Obstacle>;
+  files: Map<string, WhyUnlanded>;
   /** There is a stash, or work on another branch. */
   hasSideWork: boolean;
 }
@@ -71,7 +71,7 @@ export async function surveyWorkspace(
     const path = entry.replace(/\/$/, '');
     return isDiscarded(entry) && entry === path ? [path] : changedIn(path, statInside(tree, path));
   });
-  const obstacle = (path: string): Obstacle => {
+  const obstacle = (path: string): WhyUnlanded => {
     if (admission.brought.has(path)) return 'copied';
     if (isDiscarded(path)) return 'discarded';
     return admission.made.has(path) || isDependency(path) ? 'made' : 'ignored';

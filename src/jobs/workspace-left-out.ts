@@ -5,14 +5,14 @@ import { isBuildOutput, isDependency, isLitter } from '../git/file-kinds.ts';
 import { type Checkout, type Saved, variablesOf, type Workspace } from '../git/workspace.ts';
 import { copyInside } from '../git/workspace-files.ts';
 import { judgeNeed, mayBeNeeded, readLandingWork } from '../git/workspace-needs.ts';
-import type { Obstacle, Survey } from '../git/workspace-unlanded.ts';
+import type { WhyUnlanded, Survey } from '../git/workspace-unlanded.ts';
 import { oneLine } from '../support/text.ts';
 import type { LeftOutFile } from './job.ts';
 
 /** The folder, in a pool, of the files that are kept. */
 export const LEFT_OUT = 'left-out';
 const MOST_NAMED = 20;
-const ADVICE: Record<Obstacle, string> = {
+const ADVICE: Record<WhyUnlanded, string> = {
   ignored: 'Git ignores it. If the work needs it, change the ignore rule or use `git add -f`; if not, delete it.',
   copied:
     "It is a copy of an untracked file in the user's checkout. Undo the edit, or release the bead for a person to make it.",

@@ -215,7 +215,7 @@ describe.skipIf(!hasSandbox)('the sandbox (needs bubblewrap and socat)', () => {
     const { code, stderr } = await drain();
     expect(model.requests[1]?.results, stderr).toMatchObject([{ isError: false }]);
     expect(code).toBe(0);
-    expect(events('gate.end')).toMatchObject([{ passed: true }]);
+    expect(events('gate.end')).toMatchObject([{ passed: true }, { bead_id: 'a-1', passed: true }]);
     expect(project.git('show', '--name-only', '--format=')).toBe('work.txt');
   });
 });

@@ -52,7 +52,7 @@ const common = z.object({
 
 /** The tasks that were kept, and those past the limit. */
 const plan = z.object({ tasks: z.array(task), excess: z.array(gap) });
-export type Plan = z.infer<typeof plan>;
+export type HuntPlan = z.infer<typeof plan>;
 
 /** A finding's key: its fingerprint, with a suffix for each further claim about the same code. */
 const fingerprint = z.string();

@@ -1,5 +1,5 @@
 import { inBatches } from '../pipeline/plan.ts';
-import { type Plan, taskKey } from '../pipeline/stage-task.ts';
+import { type HuntPlan, taskKey } from '../pipeline/stage-task.ts';
 import { type Audit, isExcluded } from '../runs/run.ts';
 import { covers, type Source } from '../source.ts';
 import type { HuntTask } from './answers.ts';
@@ -27,7 +27,7 @@ export function missingTargets(tasks: HuntTask[], source: Source): string[] {
 }
 
 /** Keeps the most urgent of the tasks that are new. One that the provider refused does not return in other words. */
-export function limitTasks(planned: HuntTask[], limit: number, { tasks }: Audit): Plan {
+export function limitTasks(planned: HuntTask[], limit: number, { tasks }: Audit): HuntPlan {
   const refused = tasks.of('hunt').flatMap(({ failure, task }) => (failure?.refused ? [task] : []));
   const rewords = (task: HuntTask, other: HuntTask): boolean =>
     task.attack_class.toLowerCase() === other.attack_class.toLowerCase() &&

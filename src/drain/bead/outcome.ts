@@ -1,7 +1,7 @@
 import type { LeftOutFile } from '../../jobs/job.ts';
 import type { LandingOutcome, TicketStatus } from '../../landing/lander.ts';
 import type { SessionEnd } from '../../runners/session.ts';
-import type { AgentDecision, Claim } from './record.ts';
+import type { AgentDecision, BeadClaim } from './record.ts';
 
 /** What can happen to a bead while an attempt is under way. */
 export type AttemptOutcome =
@@ -37,12 +37,12 @@ export type AttemptOutcome =
 
 /** All that can happen to a bead. */
 export type BeadOutcome =
-  | { kind: 'picked'; claim: Claim }
+  | { kind: 'picked'; claim: BeadClaim }
   | { kind: 'claimed' }
   /** The tracker shows a claim of ours that the state does not know of. */
-  | { kind: 'claim_found'; claim: Claim; head?: string }
+  | { kind: 'claim_found'; claim: BeadClaim; head?: string }
   /** The bead is unfinished only because git put an older tracker file in place. */
-  | { kind: 'rolled_back'; claim: Claim }
+  | { kind: 'rolled_back'; claim: BeadClaim }
   | { kind: 'spent'; usd: number }
   | { kind: 'interrupted'; reason: string }
   /** A new run has started, so nothing that the last one was doing goes on. */

@@ -37,7 +37,7 @@ const Attempt = z.object({
   approved: z.string().optional(),
 });
 
-const Claim = z.object({
+const BeadClaim = z.object({
   /** To be restored. */
   assignee: z.string(),
   /** A landing of this claim is on `branch`, after `since`. */
@@ -70,14 +70,14 @@ const Ticket = z.object({
 /** A stage with a claim is recorded before the tracker shows the bead as ours, and left after it no longer does. */
 const BeadStage = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('open'), retryAt: z.number().optional() }),
-  z.object({ kind: z.literal('claiming'), claim: Claim }),
-  z.object({ kind: z.literal('working'), claim: Claim }),
+  z.object({ kind: z.literal('claiming'), claim: BeadClaim }),
+  z.object({ kind: z.literal('working'), claim: BeadClaim }),
   /** `on` says who knows when the wait is over: git, once the user has left the bead's branch, or the lander. */
-  z.object({ kind: z.literal('waiting'), claim: Claim, on: z.enum(['branch', 'lander']), ticket: Ticket }),
+  z.object({ kind: z.literal('waiting'), claim: BeadClaim, on: z.enum(['branch', 'lander']), ticket: Ticket }),
   /** It was cut off, and only the landing branch can say whether its work landed first. */
-  z.object({ kind: z.literal('interrupted'), claim: Claim, reason: z.string() }),
+  z.object({ kind: z.literal('interrupted'), claim: BeadClaim, reason: z.string() }),
   /** The tracker is still to be told. */
-  z.object({ kind: z.literal('settling'), claim: Claim, ending: Ending }),
+  z.object({ kind: z.literal('settling'), claim: BeadClaim, ending: Ending }),
   /** It is `blocked` in the tracker until a person reopens it. */
   z.object({ kind: z.literal('parked'), why: z.enum(['abandoned', 'question', 'undone']), text: z.string() }),
   /** `identity` tells the bead from a later one with the same id. */
@@ -111,7 +111,7 @@ export type BeadRecord = Readonly<z.infer<typeof BeadRecord>>;
 export type BeadStage = z.infer<typeof BeadStage>;
 export type Attempt = Readonly<z.infer<typeof Attempt>>;
 export type AgentDecision = z.infer<typeof AgentDecision>;
-export type Claim = z.infer<typeof Claim>;
+export type BeadClaim = z.infer<typeof BeadClaim>;
 export type Ending = z.infer<typeof Ending>;
 
 /** A record whose attempt is under way. */
@@ -121,7 +121,7 @@ export function newRecord(id: string): BeadRecord {
   return { id, stage: { kind: 'open' }, attempts: 0, failures: 0, costUsd: 0, conflicts: [] };
 }
 
-export function claimOf({ stage }: BeadRecord): Claim | undefined {
+export function claimOf({ stage }: BeadRecord): BeadClaim | undefined {
   return 'claim' in stage ? stage.claim : undefined;
 }
 

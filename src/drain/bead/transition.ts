@@ -3,7 +3,7 @@ import type { Config } from '../../config/schema.ts';
 import { advanceAttempt, type AttemptEnd, newAttempt, type Rules } from './attempt.ts';
 import { nextStep, type Step } from './next-step.ts';
 import type { AttemptOutcome, BeadOutcome } from './outcome.ts';
-import { type BeadRecord, type BeadStage, type Claim, type Ending, newRecord } from './record.ts';
+import { type BeadRecord, type BeadStage, type BeadClaim, type Ending, newRecord } from './record.ts';
 
 const FROM_LANDER = ['landed', 'needs_repair', 'pending', 'outdated'] as const;
 
@@ -117,7 +117,7 @@ function reopen(record: BeadRecord): BeadRecord {
   return { ...record, stage: { kind: 'open' }, failures: 0, costUsd };
 }
 
-function duringAttempt(record: BeadRecord, claim: Claim, outcome: AttemptOutcome, rules: Rules): BeadRecord {
+function duringAttempt(record: BeadRecord, claim: BeadClaim, outcome: AttemptOutcome, rules: Rules): BeadRecord {
   const attempt = record.attempt ?? newAttempt(rules.newId);
   if (outcome.kind === 'pending') {
     const { ticket } = outcome;
@@ -132,7 +132,7 @@ function duringAttempt(record: BeadRecord, claim: Claim, outcome: AttemptOutcome
   return end === undefined ? { ...advanced, stage: { kind: 'working', claim } } : conclude(advanced, claim, end, rules);
 }
 
-function conclude(record: BeadRecord, claim: Claim, end: AttemptEnd, { config, now }: Rules): BeadRecord {
+function conclude(record: BeadRecord, claim: BeadClaim, end: AttemptEnd, { config, now }: Rules): BeadRecord {
   if (end.result === 'interrupted') return { ...record, stage: { kind: 'interrupted', claim, reason: end.reason } };
   if (end.result === 'landed' || end.result === 'asked')
     return { ...record, stage: { kind: 'settling', claim, ending: end } };

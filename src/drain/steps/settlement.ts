@@ -5,7 +5,7 @@ import { clip, countOf } from '../../support/text.ts';
 import { type Backlog, type Bead, isFinished, type Tracker } from '../../tracker/tracker.ts';
 import { identityOf } from '../agent/bead-text.ts';
 import type { BeadOutcome } from '../bead/outcome.ts';
-import type { BeadRecord, Claim, Ending } from '../bead/record.ts';
+import type { BeadRecord, BeadClaim, Ending } from '../bead/record.ts';
 import type { Publisher } from '../publisher.ts';
 import { filterFor } from '../schedule/selection.ts';
 
@@ -37,7 +37,7 @@ export class SettlementStep {
 
   async #handBack(
     record: BeadRecord,
-    { assignee }: Claim,
+    { assignee }: BeadClaim,
     ending: Exclude<Ending, { result: 'landed' }>,
   ): Promise<void> {
     const { publisher, tracker } = this.#parts;
@@ -71,7 +71,7 @@ export class SettlementStep {
 
   async #close(
     { id, head }: BeadRecord,
-    { assignee, branch }: Claim,
+    { assignee, branch }: BeadClaim,
     { commit, summary, again }: Extract<Ending, { result: 'landed' }>,
   ): Promise<BeadOutcome> {
     const { repo, tracker, publisher, gated } = this.#parts;

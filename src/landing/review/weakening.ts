@@ -175,6 +175,7 @@ async function readHunks({ repo, base, commit }: ChangeToCheck, paths: string[])
       const marked = (mark: string): string[] =>
         text
           .split('\n')
+          .slice(1)
           .flatMap((line) => (line.startsWith(mark) && !COMMENT.test(line.slice(1, 200)) ? line.slice(1, 500) : []));
       return { text, removed: marked('-'), added: marked('+') };
     });

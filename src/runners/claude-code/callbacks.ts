@@ -13,7 +13,7 @@ import type { Scope } from '../../sandbox/scope.ts';
 import type { Secrets } from '../../sandbox/secrets.ts';
 import { messageOf } from '../../support/errors.ts';
 import { coderConfinement, type Launch } from './options.ts';
-import type { Admission } from './relay.ts';
+import type { AdmitRequest } from './relay.ts';
 import { canRelay } from './route.ts';
 import { EDIT_TOOLS, READ_TOOLS, refuseEdit, refuseRead, refuseUnattended, type ToolCall } from './permissions.ts';
 import type { SessionLink, SessionReply, ToolSpec } from '../session.ts';
@@ -27,7 +27,7 @@ export interface SessionCallbacks {
   readonly secrets: Secrets;
   ask: SessionLink['ask'];
   /** Called for each request that passes the relay. */
-  admitRequest: Admission;
+  admitRequest: AdmitRequest;
   /** Called wherever Claude Code lets us stop it before a request. False forbids that request. */
   mayContinue(at: HookInput): Promise<boolean>;
   /** What the main agent is to be told before its next request. */

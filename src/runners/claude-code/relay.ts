@@ -20,10 +20,10 @@ import { ReplyUsage } from './reply-usage.ts';
 export type RequestEnd = (end: { usage?: Usage; retryAt?: number }) => void;
 
 /** Decides on one agent's requests for a reply. Undefined refuses one. */
-export type Admission = () => Promise<RequestEnd | undefined>;
+export type AdmitRequest = () => Promise<RequestEnd | undefined>;
 
 interface Route {
-  admit: Admission;
+  admit: AdmitRequest;
   secrets: () => Secrets | undefined;
 }
 

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { fileFindings } from '../../../src/audit/fixes/file.ts';
 import { Filings } from '../../../src/audit/fixes/filing.ts';
-import { openFindingGuard } from '../../../src/audit/fixes/finding-beads.ts';
+import { openFindingBeads } from '../../../src/audit/fixes/finding-beads.ts';
 import { loadSettings } from '../../../src/audit/stages/settings.ts';
 import { Store } from '../../../src/audit/store/store.ts';
 import { makeProject } from '../../support/fixtures.ts';
@@ -23,7 +23,7 @@ const TRACKERS: [string, boolean, (project: Project) => unknown][] = [
 
 for (const [name, available, setUp] of TRACKERS) {
   describe.skipIf(!available)(name, () => {
-    test('gets one guarded bead for each finding, under one epic, also when it is closed or has a new lead', async () => {
+    test('gets one confidential bead for each finding, under one epic, also when it is closed or has a new lead', async () => {
       const project = makeProject();
       setUp(project);
       const folder = join(project.top, 'data');
@@ -39,9 +39,9 @@ for (const [name, available, setUp] of TRACKERS) {
         { id: first!.id, priority: 0, parent: epic.id },
         { id: second!.id, priority: 3, parent: epic.id },
       ]);
-      const guard = openFindingGuard({ env: { AUDIT_DATA_DIR: folder } });
-      expect([epic, ...ready].map((bead) => guard.guards(bead))).toEqual([false, true, true]);
-      expect(guard.waitReason(ready[0]!)).toBeUndefined();
+      const { confidential } = openFindingBeads({ env: { AUDIT_DATA_DIR: folder } });
+      expect([epic, ...ready].map((bead) => confidential.includes(bead))).toEqual([false, true, true]);
+      expect(confidential.waitReason(ready[0]!)).toBeUndefined();
 
       await places.tracker.update(first!.id, { status: 'closed' });
       expect(await fileFindings([worst, reported('c'.repeat(16), 'low', [slight])], context, places)).toEqual([
