@@ -18,6 +18,7 @@ import type { Backlog } from '../tracker/tracker.ts';
 import { loadTemplate } from './agent/prompt.ts';
 import { assembleDrain } from './assemble.ts';
 import { openBacklog, openPersonTracker } from './backlog.ts';
+import { recordHistory } from './history/recorder.ts';
 import { describeSite, openLander } from './landing-site.ts';
 import { requireLogin, requireSandbox, runsHere } from './requirements.ts';
 import type { DrainRun } from './run.ts';
@@ -62,6 +63,8 @@ export async function openDrain(
   const log = openEventLog(config.paths.log, config.log_rotation, diagnostics.warn);
   bus.subscribe((event) => log.write(event));
   cleanup.defer(() => log.close());
+  const mask = (text: string): string => secrets.mask(text);
+  bus.subscribe(recordHistory({ statePath: config.paths.state, mask, onTrouble: diagnostics.warn }));
   const env = withoutCredentials(process.env);
   const notifier = startNotifier({ bus, command: config.notify.command, cwd: root, env, diagnostics });
   cleanup.defer(() => notifier.flush());

@@ -78,7 +78,9 @@ export class Publisher {
   /** Files what the agent of the bead `from` has found. Gives undefined when that must stay out of the tracker. */
   async create(from: string, bead: NewBead): Promise<string | undefined> {
     if (this.#keep(from, `Found while fixing: ${bead.title}\n${bead.description ?? ''}`)) return undefined;
-    return this.#parts.tracker.create(this.mask(bead));
+    const id = await this.#parts.tracker.create(this.mask(bead));
+    this.emit({ type: 'bead.filed', bead_id: from, filed_id: id, title: bead.title });
+    return id;
   }
 
   /** `note` is in atari's own words, and `detail` follows it. */

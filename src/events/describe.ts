@@ -114,6 +114,8 @@ function sentence(event: AtariEvent): string {
     }
     case 'bead.undone':
       return `Undone${event.commit ? ` by ${event.commit.slice(0, 7)}` : ''} on ${event.branch}${because(event.title)}`;
+    case 'bead.filed':
+      return `Filed ${event.filed_id}${because(event.title)}`;
     case 'epic.closed':
       return `Epic complete${because(event.title)}`;
     case 'notice':

@@ -28,6 +28,8 @@ export type EventBody =
       agent: string;
       session_id: string;
       model: string;
+      /** From 1. */
+      worker?: number;
     }
   | {
       type: 'session.end';
@@ -41,7 +43,16 @@ export type EventBody =
   | { type: 'session.timeout'; bead_id: string; timeout_ms: number }
   | { type: 'claude.text'; bead_id: string; text: string }
   /** `summary` is the part of the input that a person wants to see, such as the command or the file. */
-  | { type: 'claude.tool_use'; bead_id: string; tool_id: string; tool: string; summary: string; input: string }
+  | {
+      type: 'claude.tool_use';
+      bead_id: string;
+      tool_id: string;
+      tool: string;
+      summary: string;
+      input: string;
+      /** What it writes to a file, as lines that start with `-`, `+` or a space. */
+      diff?: string;
+    }
   | { type: 'claude.tool_result'; bead_id: string; tool_id: string; is_error: boolean; content: string }
   | { type: 'turn.complete'; bead_id: string; turn: number; cost_usd: number; cost_guessed?: boolean }
   /** A run on several beads at once names them in `bead_ids` only. With none, it tested the landing branch. */
@@ -53,19 +64,31 @@ export type EventBody =
       passed: boolean;
       command?: string;
       output?: string;
+      /** For a while, it holds the whole output, of which `output` is the end. */
+      output_file?: string;
       duration_ms: number;
     }
   /** A gate failed and passed on one tree. `output` is that of the failure. */
   | { type: 'gate.flaky'; bead_ids: string[]; command: string; output?: string }
   | { type: 'bead.changed'; bead_id: string; title: string; status: string; old_status?: string }
   /** `commit` is absent when the bead closed without a change. */
-  | { type: 'bead.landed'; bead_id: string; title: string; branch: string; commit?: string; gated: boolean }
+  | {
+      type: 'bead.landed';
+      bead_id: string;
+      title: string;
+      branch: string;
+      commit?: string;
+      gated: boolean;
+      summary?: string;
+    }
   | { type: 'bead.abandoned'; bead_id: string; attempts: number; reason: string }
   | { type: 'bead.question'; bead_id: string; question: string }
   /** Its work has passed the gates, and waits for a person or a forge. `held` says that a check was unsure of it. */
   | { type: 'bead.waiting'; bead_id: string; reason: string; needs_approval: boolean; held: boolean }
   /** `commit` is the revert. */
   | { type: 'bead.undone'; bead_id: string; title: string; branch: string; commit?: string }
+  /** The bead's agent has filed another. */
+  | { type: 'bead.filed'; bead_id: string; filed_id: string; title: string }
   | { type: 'epic.closed'; bead_id: string; title: string }
   /** News that is about no one bead, such as of remote workers. */
   | { type: 'notice'; message: string }

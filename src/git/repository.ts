@@ -88,7 +88,7 @@ export async function readBranches(root: string, names: string[]): Promise<Map<s
   );
 }
 
-export function landingBranch({ root, branch }: Repository, branches: Map<string, Branch>): Branch {
+export function landingBranch({ root, branch }: Omit<Repository, 'identity'>, branches: Map<string, Branch>): Branch {
   const found = branches.get(branch);
   if (found === undefined) throw new UsageError(`The landing branch ${branch} is gone from ${root}. Create it again.`);
   return found;

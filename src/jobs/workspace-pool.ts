@@ -1,13 +1,13 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { randomUUID } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { gitFolderOf } from '../config/project-root.ts';
 import { removeAll } from '../support/remove.ts';
 import { tryFileLock } from '../support/file-lock.ts';
-import { stateFolder } from '../support/user-folders.ts';
 import type { WorkspacePlace } from './job.ts';
+import { entriesOf, poolFolder, poolsFolder, UNSAVED } from './workspace-folders.ts';
 import { LEFT_OUT } from './workspace-left-out.ts';
-import { type Role, Slot, UNSAVED } from './workspace-slot.ts';
+import { type Role, Slot } from './workspace-slot.ts';
 
 /**
  * The workspaces of one repository. They outlive a run, so that installed dependencies do. Gates have their own, since
@@ -24,10 +24,7 @@ export class WorkspacePool {
   /** `hasSpare` says whether an agent that was started ahead waits in a folder. */
   constructor(repo: string, hasSpare: (tree: string) => boolean) {
     this.#hasSpare = hasSpare;
-    const name = `${basename(repo)
-      .replace(/[^\w.-]/g, '_')
-      .slice(0, 30)}-${createHash('sha256').update(repo).digest('hex').slice(0, 10)}`;
-    this.#folder = join(poolsFolder(), name);
+    this.#folder = poolFolder(repo);
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     if (!existsSync(join(this.#folder, 'repo'))) writeFileSync(join(this.#folder, 'repo'), repo);
     const id = identifyCheckout(repo);
@@ -133,12 +130,4 @@ function idFile(repo: string): string {
 
 function readLine(path: string): string {
   return existsSync(path) ? readFileSync(path, 'utf8') : '';
-}
-
-function entriesOf(folder: string): string[] {
-  return existsSync(folder) ? readdirSync(folder) : [];
-}
-
-function poolsFolder(): string {
-  return join(stateFolder(), 'workspaces');
 }

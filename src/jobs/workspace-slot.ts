@@ -1,6 +1,5 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import * as z from 'zod';
 import { AGENT_INSTRUCTION_PATHS, SANDBOX_PLACEHOLDERS } from '../runners/agent-files.ts';
 import type { Site } from '../runners/site.ts';
 import { FILTERS_ALLOWED } from '../git/filters.ts';
@@ -17,14 +16,11 @@ import type { FileLock } from '../support/file-lock.ts';
 import { writeDurably } from '../support/write-durably.ts';
 import type { CommandJob, CommandOutcome, SessionJobOutcome, WorkspacePlace } from './job.ts';
 import type { WorkspaceView } from './session-ending.ts';
+import { UNSAVED, Unsaved } from './workspace-folders.ts';
 import { describeSurvey, LeftOutStore } from './workspace-left-out.ts';
 import { runSetup } from './workspace-setup.ts';
 
 export type Role = 'session' | 'gate';
-
-/** Present from the moment an agent may change the workspace until its work is on its branch. */
-export const UNSAVED = 'unsaved.json';
-const Unsaved = z.object({ version: z.literal(1), branch: z.string(), commit: z.string() });
 
 const GIT_TIMEOUT_MS = 30 * 60_000;
 const GATE_BRANCH = 'atari-gate';

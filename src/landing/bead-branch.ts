@@ -22,7 +22,11 @@ export function branchOf(id: string): string {
 }
 
 /** `storedBase` serves a branch without a base in git, as version 0.1 made them. */
-export async function readPosition(repo: Repository, id: string, storedBase?: string): Promise<BranchPosition> {
+export async function readPosition(
+  repo: Omit<Repository, 'identity'>,
+  id: string,
+  storedBase?: string,
+): Promise<BranchPosition> {
   const branches = await readBranches(repo.root, [repo.branch, branchOf(id)]);
   const tip = landingBranch(repo, branches).commit;
   const own = branches.get(branchOf(id));
@@ -76,7 +80,7 @@ function baseRef(id: string): string {
 }
 
 /** The newest commit that `head` shares with the user's branches. One that holds all of `head` is a copy of the work. */
-async function forkPoint({ root, branch }: Repository, head: string): Promise<string | undefined> {
+async function forkPoint({ root, branch }: Omit<Repository, 'identity'>, head: string): Promise<string | undefined> {
   const listed = await git(root, ['for-each-ref', '--format=%(refname)', '--no-contains', head, 'refs/heads']);
   const theirs = listed.split('\n').filter((ref) => ref !== '' && !ref.startsWith('refs/heads/atari/'));
   return (await tryGit(root, ['merge-base', head, `refs/heads/${branch}`, ...theirs])).stdout.trim() || undefined;

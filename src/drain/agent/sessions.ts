@@ -9,6 +9,7 @@ import { isOverBudget } from '../bead/attempt.ts';
 import type { Publisher } from '../publisher.ts';
 import type { BeadRun } from '../schedule/bead-run.ts';
 import type { StateStore } from '../state/store.ts';
+import { editDiff } from './edit-diff.ts';
 
 const EVENT_TEXT_LIMIT = 4000;
 
@@ -106,7 +107,15 @@ export class Sessions {
       case 'started': {
         const { agent, sessionId: session_id, model } = event;
         run.session = { purpose };
-        return publisher.emit({ type: 'session.start', bead_id, purpose, agent, session_id, model });
+        return publisher.emit({
+          type: 'session.start',
+          bead_id,
+          purpose,
+          agent,
+          session_id,
+          model,
+          worker: run.worker,
+        });
       }
       case 'reply':
         run.turn++;
@@ -118,7 +127,15 @@ export class Sessions {
         const { id: tool_id, tool } = event;
         const [summary, input] = [short(event.summary), short(JSON.stringify(event.input))];
         run.session = { purpose, activity: `${tool} ${publisher.quote(bead_id, summary, '')}`.trim() };
-        return publisher.emit({ type: 'claude.tool_use', bead_id, tool_id, tool, summary, input });
+        return publisher.emit({
+          type: 'claude.tool_use',
+          bead_id,
+          tool_id,
+          tool,
+          summary,
+          input,
+          diff: editDiff(event.input),
+        });
       }
       case 'tool_result': {
         const { id: tool_id, isError: is_error, text } = event;

@@ -85,7 +85,8 @@ export class SettlementStep {
     const [backlog, bead] = await Promise.all([tracker.read(), tracker.show(id)]);
     const epics = await this.#closeEpics(backlog, id);
     if (!again) {
-      publisher.emit({ type: 'bead.landed', bead_id: id, title: bead?.title ?? '', branch, commit, gated });
+      const said = { title: bead?.title ?? '', summary: clip(summary, SUMMARY_LIMIT) };
+      publisher.emit({ type: 'bead.landed', bead_id: id, ...said, branch, commit, gated });
       for (const epic of epics) publisher.emit({ type: 'epic.closed', bead_id: epic.id, title: epic.title });
     }
     const at = (bead?.status === 'closed' && bead.updatedAt) || startedAt;

@@ -105,7 +105,11 @@ export class Gates {
       bead_ids: ids,
       commit,
       passed: outcome.kind === 'passed',
-      ...(outcome.kind === 'failed' && { command: outcome.command, output: outcome.output }),
+      ...(outcome.kind === 'failed' && {
+        command: outcome.command,
+        output: outcome.output,
+        output_file: outcome.outputFile,
+      }),
       duration_ms: ms,
     });
     if (outcome.kind === 'failed') return outcome;
