@@ -1,20 +1,19 @@
 import type { LoadedConfig } from '../config/load.ts';
 import { messageOf, UsageError } from '../support/errors.ts';
 import { personName } from '../tracker/claims.ts';
-import { openTracker, type TrackerOptions } from '../tracker/open.ts';
+import { openProjectTracker, type TrackerOptions } from '../tracker/open.ts';
 import type { Backlog, Tracker } from '../tracker/tracker.ts';
 
 /** Opens and reads the project's tracker, or says why it cannot be drained. */
 export async function openBacklog(
-  { root, config }: LoadedConfig,
+  project: LoadedConfig,
   mark?: TrackerOptions['mark'],
 ): Promise<{ tracker: Tracker; backlog: Backlog }> {
-  const { backend, timeout: timeoutMs } = config.tracker;
-  const tracker = await openTracker({ root, backend, env: process.env, timeoutMs, mark });
+  const tracker = await openProjectTracker(project, { mark });
   const backlog = await tracker.read().catch((error: unknown) => {
     throw error instanceof UsageError ? error : new UsageError(`The tracker cannot be read: ${messageOf(error)}`);
   });
-  const { epic } = config.workqueue;
+  const { epic } = project.config.workqueue;
   if (epic !== '' && !backlog.beads.has(epic)) {
     const near = [...backlog.beads.keys()].find((id) => id.toLowerCase() === epic.toLowerCase());
     throw new UsageError(
@@ -25,7 +24,6 @@ export async function openBacklog(
 }
 
 /** The project's tracker, writing in the user's own name. */
-export function openPersonTracker({ root, config }: LoadedConfig, { create = false } = {}): Promise<Tracker> {
-  const { backend, timeout: timeoutMs } = config.tracker;
-  return openTracker({ root, backend, env: process.env, timeoutMs, actor: personName(), create });
+export function openPersonTracker(project: LoadedConfig, { create = false } = {}): Promise<Tracker> {
+  return openProjectTracker(project, { actor: personName(), create });
 }

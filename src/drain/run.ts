@@ -6,7 +6,6 @@ import type { Ledger } from '../jobs/ledger.ts';
 import type { Lander } from '../landing/lander.ts';
 import { EXIT, messageOf } from '../support/errors.ts';
 import type { Tracker } from '../tracker/tracker.ts';
-import { watchTracker } from '../tracker/watch.ts';
 import type { Drain, StopCause } from './drain.ts';
 import type { ActionResult, BeadNode, BeadReport, DrainHandle, DrainStatus, InboxItem } from './handle.ts';
 import type { ProjectSite } from './landing-site.ts';
@@ -57,7 +56,7 @@ export class DrainRun implements DrainHandle {
       if (type === 'notice') drain.wake();
     });
     const onError = (message: string, retryInMs: number): void => diagnostics.warn(message, { retry_in_ms: retryInMs });
-    const watcher = watchTracker({ tracker, settings: config.bdactivity, onChange: drain.wake, onError });
+    const watcher = tracker.watch({ settings: config.bdactivity, onChange: drain.wake, onError });
     const cause = await drain.run();
     watcher.close();
     await lander.close();

@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, mkdirSync } from 'node:fs';
 import { join } from 'node:path';
+import type { LoadedConfig } from '../config/load.ts';
 import type { Environment } from '../support/process.ts';
 import { BuiltinTracker } from './builtin/builtin-tracker.ts';
 import { findBeadsFolder, findDatabase, noTracker, refuseDatabase, TRACKER_FILE } from './locate.ts';
@@ -20,7 +21,16 @@ export interface TrackerOptions {
   timeoutMs?: number;
 }
 
-/** Opens the project's tracker: the program that owns a database in `.beads`, or else the file there. */
+/** Opens the tracker that the project's settings choose. */
+export function openProjectTracker(
+  { root, config }: Pick<LoadedConfig, 'root' | 'config'>,
+  options: Pick<TrackerOptions, 'actor' | 'mark' | 'create'> = {},
+): Promise<Tracker> {
+  const { backend, timeout: timeoutMs } = config.tracker;
+  return openTracker({ root, backend, timeoutMs, env: process.env, ...options });
+}
+
+/** Opens a tracker in `.beads`: the program that owns a database there, or else the file. */
 export async function openTracker(options: TrackerOptions): Promise<Tracker> {
   const { root, backend, env, actor = 'atari', create = false, timeoutMs = 30_000 } = options;
   const folder = findBeadsFolder(root, env);

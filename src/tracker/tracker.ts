@@ -115,14 +115,24 @@ export interface Expectation {
   assignee?: string;
 }
 
+export interface WatchOptions {
+  /** Delays are in milliseconds. */
+  settings: { enabled: boolean; reconnect_delay: number; max_reconnect_delay: number };
+  /** The tracker may have changed, by our own hand too. */
+  onChange(this: void): void;
+  onError(this: void, message: string, retryInMs: number): void;
+}
+
 /**
  * Calls run one at a time, in order. A write that resolves has been read back. A call rejects with a `UsageError` when
  * a person must mend something, such as a broken line or a missing program, and with another error otherwise.
  */
 export interface Tracker {
   readonly backend: 'builtin' | 'br' | 'bd';
-  /** The `.beads` folder in use, after `BEADS_DIR` and any redirect. */
-  readonly folder: string;
+  /** Where the beads are, for a person to read. */
+  readonly place: string;
+  /** The `.beads` folder in use, after `BEADS_DIR` and any redirect, if the beads are kept in one. */
+  readonly folder?: string;
   /** Gives the same object again while nothing has changed, where that is cheap to know. */
   read(): Promise<Backlog>;
   show(id: string): Promise<BeadDetail | undefined>;
@@ -130,6 +140,8 @@ export interface Tracker {
   create(bead: NewBead): Promise<string>;
   /** False, with nothing written, when the bead is gone or is not as expected. Claims and closes are updates too. */
   update(id: string, change: BeadChange, expected?: Expectation): Promise<boolean>;
+  /** Tells of changes sooner than the next poll would, where that costs nothing. */
+  watch(options: WatchOptions): { close(): void };
 }
 
 export async function requireBead(tracker: Pick<Tracker, 'show'>, id: string): Promise<BeadDetail> {

@@ -3,19 +3,13 @@ import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../support/errors.ts';
 import { hashOf } from './builtin/lines.ts';
 import { TRACKER_FILE } from './locate.ts';
-import type { Tracker } from './tracker.ts';
-
-export interface WatchOptions {
-  tracker: Pick<Tracker, 'backend' | 'folder'>;
-  /** Delays are in milliseconds. */
-  settings: { enabled: boolean; reconnect_delay: number; max_reconnect_delay: number };
-  /** The tracker may have changed, by our own hand too. */
-  onChange(this: void): void;
-  onError(this: void, message: string, retryInMs: number): void;
-}
+import type { Tracker, WatchOptions } from './tracker.ts';
 
 /** Watches the folder rather than the file, which a writer replaces. Costs nothing while nothing happens. */
-export function watchTracker({ tracker, settings, onChange, onError }: WatchOptions): { close(): void } {
+export function watchFolder(
+  tracker: Required<Pick<Tracker, 'backend' | 'folder'>>,
+  { settings, onChange, onError }: WatchOptions,
+): { close(): void } {
   const file = join(tracker.folder, TRACKER_FILE);
   const differs = tracker.backend === 'builtin' ? () => true : contentCheck(file);
   let watchers: FSWatcher[] = [];

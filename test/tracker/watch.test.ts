@@ -2,7 +2,6 @@ import { once } from 'node:events';
 import { appendFileSync, rmSync, symlinkSync, watch, writeFileSync } from 'node:fs';
 import { setImmediate } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
-import { watchTracker } from '../../src/tracker/watch.ts';
 import { makeProject } from '../support/fixtures.ts';
 import { type Project, until } from '../support/project.ts';
 import { trackerOf, useBr } from '../support/trackers.ts';
@@ -21,8 +20,7 @@ async function eventsDelivered({ home }: Project) {
 async function watching(project: Project, enabled = true) {
   const tracker = await trackerOf(project);
   const seen = { changes: 0, delays: [] as number[] };
-  const watcher = watchTracker({
-    tracker,
+  const watcher = tracker.watch({
     settings: { enabled, reconnect_delay: 10, max_reconnect_delay: 40 },
     onChange: () => seen.changes++,
     onError: (_message, delay) => seen.delays.push(delay),

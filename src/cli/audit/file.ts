@@ -6,7 +6,7 @@ import { loadConfig } from '../../config/load.ts';
 import { UsageError } from '../../support/errors.ts';
 import { tryFileLock } from '../../support/file-lock.ts';
 import { countOf } from '../../support/text.ts';
-import { openTracker } from '../../tracker/open.ts';
+import { openProjectTracker } from '../../tracker/open.ts';
 import { note, print } from '../output.ts';
 import { chooseRun, realFolder, type RunChoice } from '../../audit/runs/choose.ts';
 
@@ -24,9 +24,8 @@ export async function file(choice: RunChoice): Promise<void> {
   if (findings.length === 0) return print(`The run ${run.id} has no findings to file.`);
   const lock = tryFileLock(join(store.folder, 'file.lock'));
   if (lock === undefined) throw new UsageError('Another `atari audit file` is at work. Wait for it.');
-  const { root, config } = loadConfig({ cwd: realFolder(run.repo), env: process.env });
-  const { backend, timeout: timeoutMs } = config.tracker;
-  const tracker = await openTracker({ root, backend, timeoutMs, env: process.env, create: true });
+  const project = loadConfig({ cwd: realFolder(run.repo), env: process.env });
+  const tracker = await openProjectTracker(project, { create: true });
   const context = {
     folder: run.subfolder,
     validate: run.settings.stages.validate,
@@ -37,6 +36,6 @@ export async function file(choice: RunChoice): Promise<void> {
   for (const { id, fingerprint, state } of filed) print(`${id}  ${fingerprint}  ${STATES[state]}`);
   const created = filed.filter(({ state }) => state === 'created').length;
   note(
-    `Filed ${countOf(created, 'new bead')} in ${tracker.folder}.${created > 0 ? ' Fix them with `atari start`.' : ''}`,
+    `Filed ${countOf(created, 'new bead')} in ${tracker.place}.${created > 0 ? ' Fix them with `atari start`.' : ''}`,
   );
 }

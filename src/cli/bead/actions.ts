@@ -6,7 +6,7 @@ import { findId } from '../../tracker/find-id.ts';
 import { readLimit, readPriority, splitList } from '../../tracker/flag-values.ts';
 import { beadJson, formatBeads } from '../../tracker/format.ts';
 import { listBeads } from '../../tracker/list.ts';
-import { openTracker } from '../../tracker/open.ts';
+import { openProjectTracker } from '../../tracker/open.ts';
 import {
   type Backlog,
   type Bead,
@@ -117,9 +117,8 @@ export async function close(command: Command, typed: string[]): Promise<void> {
 }
 
 async function open(command: Command, { create = false } = {}): Promise<{ tracker: Tracker; backlog: Backlog }> {
-  const { root, config } = loadProject(command);
-  const { backend, timeout: timeoutMs } = config.tracker;
-  const tracker = await openTracker({ root, backend, timeoutMs, env: process.env, actor: personName(), create });
+  const project = loadProject(command);
+  const tracker = await openProjectTracker(project, { actor: personName(), create });
   return { tracker, backlog: await tracker.read() };
 }
 

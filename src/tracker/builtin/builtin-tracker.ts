@@ -6,8 +6,9 @@ import { asChange, changeEdges, checkEdges, checkValues } from '../change.ts';
 import { refuseDatabase, TRACKER_FILE } from '../locate.ts';
 import { toDetail } from '../record.ts';
 import { makeSerial } from '../../support/serial.ts';
-import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker } from '../tracker.ts';
+import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker, WatchOptions } from '../tracker.ts';
 import { meets } from '../tracker.ts';
+import { watchFolder } from '../watch.ts';
 import { PendingEdits, readEntry, StaleSnapshotError } from './pending-edits.ts';
 import { editRecord } from './edit-record.ts';
 import { newId } from './new-id.ts';
@@ -35,6 +36,14 @@ export class BuiltinTracker implements Tracker {
     this.#path = join(folder, TRACKER_FILE);
     this.#actor = actor;
     this.#timeoutMs = timeoutMs;
+  }
+
+  get place(): string {
+    return this.folder;
+  }
+
+  watch(options: WatchOptions): { close(): void } {
+    return watchFolder(this, options);
   }
 
   read(): Promise<Backlog> {

@@ -1,8 +1,9 @@
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { asChange, changeEdges, checkEdges, checkValues, touchesEdges } from '../change.ts';
 import { makeSerial } from '../../support/serial.ts';
-import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker } from '../tracker.ts';
+import type { Backlog, BeadChange, BeadDetail, Expectation, NewBead, Tracker, WatchOptions } from '../tracker.ts';
 import { meets } from '../tracker.ts';
+import { watchFolder } from '../watch.ts';
 import { fitTexts } from './fit-texts.ts';
 import { type ProgramCall, MAX_TRIES, type TrackerProgram, pauseAfter, RefusedCallError } from './program.ts';
 import { BacklogReader } from './reader.ts';
@@ -23,6 +24,14 @@ export class ExternalTracker implements Tracker {
     this.folder = program.folder;
     this.#program = program;
     this.#reader = new BacklogReader(program);
+  }
+
+  get place(): string {
+    return this.folder;
+  }
+
+  watch(options: WatchOptions): { close(): void } {
+    return watchFolder(this, options);
   }
 
   read(): Promise<Backlog> {
