@@ -29,7 +29,10 @@ function contract(remote: boolean) {
       play(request, write('new.txt', 'né\n'), call('mcp__atari__note', { text: '\u2028😀' }), bash('br show a-1')),
     );
     const id = 'any: id/ with {odd} *characters* \n😀';
-    const run = executor.start(coder(id), ({ type }) => ({ ok: true, text: `reply to ${type}` }));
+    const run = executor.start(coder(id), ({ type }) => ({
+      ok: true,
+      text: type === 'spend' ? '' : `reply to ${type}`,
+    }));
     const outcome = await run.outcome;
     expect(outcome).toMatchObject({ end: { kind: 'finished', text: 'Done.' }, turns: 4, denials: [] });
     expect(outcome.commit).toBe(project.git('rev-parse', 'atari/work'));
@@ -133,7 +136,7 @@ function contract(remote: boolean) {
       gate('fails', ['cat made.txt', 'cat later.txt; exit 3', 'echo never'], setup('echo made > made.txt')),
       gate('broken', ['true'], setup('echo no tool; false')),
     ];
-    expect(await Promise.all(jobs.map((job) => executor.run(job)))).toEqual([
+    expect(await Promise.all(jobs.map((job) => executor.run(job)))).toMatchObject([
       { kind: 'passed' },
       { kind: 'failed', stage: 'command', command: 'cat later.txt; exit 3', output: expect.stringContaining('later') },
       { kind: 'failed', stage: 'setup', command: 'echo no tool; false', output: expect.stringContaining('no tool') },

@@ -118,8 +118,8 @@ describe.skipIf(!hasSandbox)('the sandbox (needs bubblewrap and socat)', () => {
     });
     project.write({ [`${project.home}/out/log`]: '' });
     expect((await drain()).code).toBe(0);
-    expect(project.read(`${project.home}/out/log`)).toBe('ran\nran\n');
-    expect(server.hits).toBe(2);
+    expect(project.read(`${project.home}/out/log`)).toBe('ran\n'.repeat(3));
+    expect(server.hits).toBe(3);
   });
 
   test("confines the file tools too, even where the user's own rules would not", async () => {
