@@ -10,6 +10,7 @@ import { hasTmux, Terminal } from '../test/tui/terminal.ts';
 import { type Measure, median } from './measure.ts';
 
 const BEADS = 10_000;
+const LINES = 50_000;
 const KEY_TARGET = { name: 'the limit', value: 50 };
 
 /** Keys that undo each other, each with a text that is on the screen only once it has had its effect. */
@@ -26,6 +27,24 @@ const KEYS: Record<string, [key: string, effect: string][]> = {
     ['?', 'Keys'],
     ['?', 'Beads'],
   ],
+  'opening and closing the inbox': [
+    ['I', 'Which one?'],
+    ['B', 'Beads'],
+  ],
+  'from end to end of a long diff': [
+    ['G', 'the last line'],
+    ['g', 'the first line'],
+  ],
+  'from end to end of a long transcript': [
+    ['g', 'the first line'],
+    ['G', 'the last line'],
+  ],
+};
+
+/** The key that opens the pane for those steps, and a text that shows it loaded. */
+const OPENERS: Record<string, [key: string, effect: string]> = {
+  'from end to end of a long diff': ['D', 'the first line'],
+  'from end to end of a long transcript': ['L', 'the last line'],
 };
 
 export default async function (): Promise<Measure[]> {
@@ -41,6 +60,14 @@ export default async function (): Promise<Measure[]> {
       ? node(`big-${index}`, { type: 'epic' })
       : node(`big-${index}`, { parent: `big-${index - (index % 50)}`, blockers: [`big-${index - 1}`] }),
   );
+  drain.items = drain.nodes.slice(0, 500).map(({ id, title }) => ({ id, title, kind: 'question', text: 'Which one?' }));
+  const texts = [
+    'the first line',
+    ...Array.from({ length: LINES }, (_, index) => `line ${index} of 日本語`),
+    'the last line',
+  ];
+  drain.shownDiff = { state: 'waiting', head: 'c0ffee1', patch: texts.map((text) => `+${text}`).join('\n') };
+  drain.lines = texts.map((text) => ({ kind: 'said', text }));
   const load = startLoad(drain, bus);
   const alone = await load.costOver(3000);
   const terminal = new Terminal(project, ['attach'], { size: [200, 50] });
@@ -49,6 +76,7 @@ export default async function (): Promise<Measure[]> {
     const pid = terminal.pidOf('attach');
     terminal.press('Tab');
     const keys = await timeKeys(terminal);
+    terminal.press('Escape', 'Escape');
     const early = await residentMb(pid);
     const watched = await load.costOver(20_000);
     const late = await residentMb(pid);
@@ -115,6 +143,11 @@ async function timeKeys(terminal: Terminal) {
   tmux.stdout.setEncoding('utf8').on('data', (text) => onOutput(text));
   const measures: Measure[] = [];
   for (const [name, steps] of Object.entries(KEYS)) {
+    const opener = OPENERS[name];
+    if (opener) {
+      terminal.press(opener[0]);
+      await terminal.shows(opener[1]);
+    }
     const times: number[] = [];
     for (let round = 0; round < 30; round++) {
       for (const [key, effect] of steps) {

@@ -1,7 +1,18 @@
 // What travels over the control socket. docs/control-api.md lists the routes.
 import type { Config } from '../config/schema.ts';
 
-export type { ActionResult, ActiveBead, BeadNode, BeadReport, DrainStatus, InboxItem, Phase } from '../drain/handle.ts';
+export type {
+  ActionResult,
+  ActiveBead,
+  AddedBead,
+  BeadNode,
+  BeadReport,
+  DrainStatus,
+  InboxItem,
+  Phase,
+  ShownDiff,
+  TranscriptPart,
+} from '../drain/handle.ts';
 
 /** The running drain's settings for its UI, so that `attach` shows what `start` was told. */
 export interface UiSettings {

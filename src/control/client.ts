@@ -3,12 +3,15 @@ import type { AtariEvent } from '../events/event.ts';
 import { codeOf, UsageError } from '../support/errors.ts';
 import type {
   ActionResult,
+  AddedBead,
   InboxItem,
   BeadNode,
   BeadReport,
   ObserverHistory,
   DrainStatus,
   ObserverUpdate,
+  ShownDiff,
+  TranscriptPart,
   UiSettings,
 } from './api.ts';
 import { connectSocket } from './socket-address.ts';
@@ -73,7 +76,27 @@ export class ControlClient {
   }
 
   report(id: string): Promise<BeadReport> {
-    return this.#call(`/bead?${new URLSearchParams({ id }).toString()}`, { timeoutMs: SLOW_TIMEOUT_MS });
+    return this.#query('/bead', { id });
+  }
+
+  diff(id: string): Promise<ShownDiff> {
+    return this.#query('/bead/diff', { id });
+  }
+
+  transcript(id: string, from: number): Promise<TranscriptPart> {
+    return this.#query('/bead/transcript', { id, from: String(from) });
+  }
+
+  stopBead(id: string): Promise<ActionResult> {
+    return this.#call('/bead/stop', { method: 'POST', body: { id }, timeoutMs: SLOW_TIMEOUT_MS });
+  }
+
+  prioritise(id: string, priority: number): Promise<ActionResult> {
+    return this.#call('/bead/priority', { method: 'POST', body: { id, priority }, timeoutMs: SLOW_TIMEOUT_MS });
+  }
+
+  add(bead: AddedBead): Promise<ActionResult> {
+    return this.#call('/bead', { method: 'POST', body: bead, timeoutMs: SLOW_TIMEOUT_MS });
   }
 
   pause(): Promise<DrainStatus> {
@@ -127,6 +150,10 @@ export class ControlClient {
   ask(question: string, signal: AbortSignal, onUpdate: (update: ObserverUpdate) => void): Promise<void> {
     const request = { method: 'POST', body: { question }, signal } as const;
     return this.#stream('/observer', request, (_name, data) => onUpdate(data as ObserverUpdate));
+  }
+
+  #query<T>(path: string, query: Record<string, string>): Promise<T> {
+    return this.#call(`${path}?${new URLSearchParams(query).toString()}`, { timeoutMs: SLOW_TIMEOUT_MS });
   }
 
   async #call<T>(path: string, request: Request = {}): Promise<T> {

@@ -37,6 +37,7 @@ export function controlRoutes({ drain, config, root, observer: given }: ControlT
       if (report === undefined) throw new NotFoundError(`There is no bead ${id}.`);
       return report;
     },
+    ...beadRoutes(drain),
     'GET /events': ({ input, response }) => {
       feed.add(response, input(z.strictObject({ backlog: z.coerce.number().int().min(0).optional() })).backlog);
     },
@@ -60,6 +61,31 @@ export function controlRoutes({ drain, config, root, observer: given }: ControlT
     'POST /undo': ({ input }) => drain.undo(input(z.strictObject({ id: z.string() })).id),
     'GET /observer': () => requireObserver().conversation(),
     'POST /observer': (call) => streamAnswer(requireObserver(), call),
+  };
+}
+
+function beadRoutes(drain: DrainHandle): Routes {
+  const Id = z.strictObject({ id: z.string() });
+  const Priority = z.number().int().min(0).max(4);
+  return {
+    'GET /bead/diff': ({ input }) => drain.beads.diff(input(Id).id),
+    'GET /bead/transcript': ({ input }) => {
+      const { id, from } = input(Id.extend({ from: z.coerce.number().int().min(0).default(0) }));
+      return drain.beads.transcript(id, from);
+    },
+    'POST /bead/stop': ({ input }) => drain.beads.stop(input(Id).id),
+    'POST /bead/priority': ({ input }) => {
+      const { id, priority } = input(Id.extend({ priority: Priority }));
+      return drain.beads.prioritise(id, priority);
+    },
+    'POST /bead': ({ input }) => {
+      const optional = {
+        description: z.string().optional(),
+        priority: Priority.optional(),
+        parent: z.string().optional(),
+      };
+      return drain.beads.add(input(z.strictObject({ title: z.string(), ...optional })));
+    },
   };
 }
 

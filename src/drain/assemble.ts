@@ -15,6 +15,7 @@ import { BeadToolHandler } from './agent/tool-handler.ts';
 import { Drain } from './drain.ts';
 import type { ProjectSite } from './landing-site.ts';
 import { approveBead } from './person/approve.ts';
+import { createBeadActions } from './person/bead-actions.ts';
 import { readInbox } from './person/inbox.ts';
 import { retryBeads } from './person/retry.ts';
 import { tellBead } from './person/tell.ts';
@@ -24,6 +25,7 @@ import { DrainRun, type DrainRunParts } from './run.ts';
 import { BacklogSync } from './schedule/backlog-sync.ts';
 import { BeadDriver, type Steps } from './schedule/bead-driver.ts';
 import { Dispatcher } from './schedule/dispatcher.ts';
+import { OwnWrites } from './schedule/own-writes.ts';
 import { Preflight } from './schedule/preflight.ts';
 import type { RunScope } from './schedule/run-scope.ts';
 import type { StateStore } from './state/store.ts';
@@ -57,11 +59,13 @@ export interface DrainInputs {
 }
 
 export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
-  const { config, untilEmpty, site, template, tracker, store, executor, checks, confidential, secrets, bus } = inputs;
+  const { config, untilEmpty, site, template, store, executor, checks, confidential, secrets, bus } = inputs;
   const { scope } = inputs;
   const { repo, placeAt } = site;
   const { workqueue, budget } = config;
   const gates = site.commands.verify;
+  const ownWrites = new OwnWrites();
+  const tracker = ownWrites.through(inputs.tracker);
   const ledger = new Ledger(budget.max_usd);
   const outages = new OutageHold();
   const publisher = new Publisher({
@@ -119,6 +123,7 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
       publisher,
       driver,
       dispatcher,
+      ownWrites,
       adopt: (record, known) => claims.adopt(record, known),
       lookUp: (record) => landing.lookUp(record),
     },
@@ -164,6 +169,16 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
       return result;
     },
   };
+  const beads = createBeadActions({
+    site: { ...repo, sandboxed: config.sandbox.enabled },
+    statePath: config.paths.state,
+    sync,
+    store,
+    driver,
+    publisher,
+    openPersonTracker: inputs.openPersonTracker,
+    wake: drain.wake,
+  });
   const { diagnostics } = inputs;
   return new DrainRun({
     config,
@@ -179,6 +194,7 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
     bus,
     diagnostics,
     person,
+    beads,
     publisher,
   });
 }

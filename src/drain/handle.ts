@@ -1,6 +1,9 @@
 // What a running drain shows and accepts. The views are plain JSON, and the control API serves them as they are.
 import type { DrainState } from '../events/event.ts';
+import type { TranscriptLine } from '../events/transcript.ts';
 import type { RemoteWorker } from '../jobs/job.ts';
+import type { NewBead } from '../tracker/tracker.ts';
+import type { BeadDiff } from './history/bead-diff.ts';
 
 export type Phase = 'preparing' | 'working' | 'follow_up' | 'repairing' | 'verifying' | 'rechecking' | 'blocked';
 
@@ -52,7 +55,7 @@ export interface BeadNode {
   parent?: string;
   /** Unfinished beads that it waits for. */
   blockers: string[];
-  mark?: 'running' | 'ready' | 'backing_off' | 'abandoned';
+  mark?: 'running' | 'ready' | 'backing_off' | 'abandoned' | 'question' | 'approval' | 'stopped';
   attempts: number;
   cost_usd: number;
 }
@@ -84,8 +87,31 @@ export interface ActionResult {
   message: string;
 }
 
+/** With its secrets masked. The fix for an audit finding is `hidden`, and has no patch and no head. */
+export type ShownDiff = BeadDiff & { hidden?: boolean };
+
+export interface TranscriptPart {
+  lines: TranscriptLine[];
+  /** How many the whole has. */
+  total: number;
+}
+
+export type AddedBead = Pick<NewBead, 'title' | 'description' | 'priority' | 'parent'>;
+
+/** Looks at one bead, or changes it in the person's name. */
+export interface BeadActions {
+  diff(id: string): Promise<ShownDiff>;
+  /** Leaves out the first `from` lines. */
+  transcript(id: string, from: number): TranscriptPart;
+  /** Resolves when the bead is parked. Its work is kept. */
+  stop(id: string): Promise<ActionResult>;
+  prioritise(id: string, priority: number): Promise<ActionResult>;
+  add(bead: AddedBead): Promise<ActionResult>;
+}
+
 /** A wrong id is a `UsageError` everywhere. */
 export interface DrainHandle {
+  readonly beads: BeadActions;
   status(): DrainStatus;
   /** The same array for as long as nothing in it has changed. */
   graph(): readonly BeadNode[];

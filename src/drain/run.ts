@@ -7,7 +7,7 @@ import type { Lander } from '../landing/lander.ts';
 import { EXIT, messageOf } from '../support/errors.ts';
 import type { Tracker } from '../tracker/tracker.ts';
 import type { Drain, StopCause } from './drain.ts';
-import type { ActionResult, BeadNode, BeadReport, DrainHandle, DrainStatus, InboxItem } from './handle.ts';
+import type { ActionResult, BeadActions, BeadNode, BeadReport, DrainHandle, DrainStatus, InboxItem } from './handle.ts';
 import type { ProjectSite } from './landing-site.ts';
 import type { Publisher } from './publisher.ts';
 import type { Dispatcher } from './schedule/dispatcher.ts';
@@ -29,15 +29,18 @@ export interface DrainRunParts {
   bus: EventBus;
   diagnostics: Diagnostics;
   person: Pick<DrainHandle, 'inbox' | 'retry' | 'tell' | 'approve' | 'undo'>;
+  beads: BeadActions;
   publisher: Publisher;
 }
 
 /** One run of the drain, from its start to its exit code, and all that can be asked of it meanwhile. */
 export class DrainRun implements DrainHandle {
+  readonly beads: BeadActions;
   readonly #parts: DrainRunParts;
 
   constructor(parts: DrainRunParts) {
     this.#parts = parts;
+    this.beads = parts.beads;
   }
 
   /** Gives the exit code. */

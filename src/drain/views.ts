@@ -119,7 +119,10 @@ export class DrainViews {
     const markOf = (bead: Bead): BeadNode['mark'] => {
       if (runs.has(bead.id)) return 'running';
       if (queue.backingOff.has(bead.id)) return 'backing_off';
-      if (this.#isAbandoned(bead)) return 'abandoned';
+      const record = store.records.get(bead.id);
+      const why = parkedFor(record, bead);
+      if (why !== undefined && why !== 'undone') return why;
+      if (record?.stage.kind === 'waiting' && record.stage.ticket.approval) return 'approval';
       return ready.has(bead.id) ? 'ready' : undefined;
     };
     return [...backlog.beads.values()]

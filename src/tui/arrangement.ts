@@ -1,7 +1,7 @@
 import type { UiSettings } from '../control/api.ts';
 import type { Size } from './screen/canvas.ts';
 
-const BODY_PANES = ['events', 'graph', 'observer'] as const;
+const BODY_PANES = ['events', 'graph', 'inbox', 'observer'] as const;
 export type BodyPane = (typeof BODY_PANES)[number];
 export type PaneName = BodyPane | 'workers';
 

@@ -5,7 +5,7 @@ import type { Layout, Ui } from './ui.ts';
 
 const SMALLEST: Size = { width: 60, height: 15 };
 /** Events have the longest lines, and get more where that leaves the others their 40 columns. */
-const SHARES = { workers: 1, events: 4, graph: 3, observer: 3, sheet: 1 };
+const SHARES = { workers: 1, events: 4, graph: 3, inbox: 3, observer: 3, sheet: 1 };
 const WIDTH_FOR_SHARES = 47;
 
 const LIGHT = { top: ['╭', '╮'], bottom: ['╰', '╯'], rule: '─', side: '│' } as const;
@@ -18,9 +18,12 @@ export function drawScreen(ui: Ui, screen: Size, colour: boolean): Region[] {
   const { width, height } = screen;
   const layout = ui.layout(screen);
   const rows = (y: number, lines: Line[]): Region => ({ x: 0, y, width, lines });
-  const footer = rows(height - 1, [ui.footer(width)]);
+  const footer = (): Region => {
+    const lines = ui.footer(width).slice(-height);
+    return rows(height - lines.length, lines);
+  };
   if (width < SMALLEST.width || height < SMALLEST.height) {
-    return [rows(0, [[span(`Too small: atari needs ${SMALLEST.width}x${SMALLEST.height}.`, 'warn')]]), footer];
+    return [rows(0, [[span(`Too small: atari needs ${SMALLEST.width}x${SMALLEST.height}.`, 'warn')]]), footer()];
   }
   const header = ui.header(screen);
   const frames = placePanes(layout, { x: 0, y: header.length, width, height: height - header.length - 1 }).flatMap(
@@ -29,7 +32,7 @@ export function drawScreen(ui: Ui, screen: Size, colour: boolean): Region[] {
       return pane ? drawFrame(pane, box, layout.focus === name, colour) : [];
     },
   );
-  return [rows(0, header), ...frames, footer];
+  return [rows(0, header), ...frames, footer()];
 }
 
 function placePanes({ workersHeight, direction, body }: Layout, room: Box): [Layout['focus'], Box][] {

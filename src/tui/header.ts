@@ -17,22 +17,31 @@ const STATES: Record<DrainState, [glyph: string, tone: Tone]> = {
 };
 
 /** Two lines, and more while the drain waits for something. `screen` is the size of the whole terminal. */
-export function headerLines(status: DrainStatus, root: string, screen: Size): Line[] {
+export function headerLines(status: DrainStatus, inbox: number, root: string, screen: Size): Line[] {
   const width = screen.width - 1;
-  return [stateLine(status, width), focusLine(status, root, width), ...waitLines(status, width, screen.height >> 3)];
+  return [
+    stateLine(status, inbox, width),
+    focusLine(status, root, width),
+    ...waitLines(status, width, screen.height >> 3),
+  ];
 }
 
 export function timeSince(start: string): string {
   return wholeSeconds(Date.now() - Date.parse(start));
 }
 
-function stateLine(status: DrainStatus, width: number): Line {
+export function costText(usd: number, guessed = false): string {
+  return `${guessed ? '~' : ''}${formatUsd(usd)}`;
+}
+
+function stateLine(status: DrainStatus, inbox: number, width: number): Line {
   const [glyph, tone] = STATES[status.state];
   const state = [span(' atari ', 'inverse'), span(` ${glyph} ${status.state}  `, tone)];
   const cost = costOf(status, width >= 100 ? 10 : 0);
   const { landed, ready, waiting, backing_off, abandoned } = status.counts;
   // Trouble comes before the routine counts, which a narrow screen leaves out.
   const counts = [
+    ...(inbox > 0 ? [[span(`${inbox} in the inbox`, 'warn')]] : []),
     [span(`${landed} landed`, landed > 0 ? 'good' : 'plain')],
     ...(abandoned > 0 ? [[span(`${abandoned} abandoned`, 'bad')]] : []),
     ...(backing_off > 0 ? [[span(`${backing_off} backing off`, 'warn')]] : []),
@@ -43,14 +52,12 @@ function stateLine(status: DrainStatus, width: number): Line {
   return spread([...state, ...joinFitting(counts, span(' · ', 'dim'), room)], cost, width);
 }
 
-function costOf({ cost_usd, budget_usd }: DrainStatus, barWidth: number): Line {
-  if (budget_usd === 0) return [span(formatUsd(cost_usd), 'strong')];
+function costOf({ cost_usd, cost_guessed, budget_usd }: DrainStatus, barWidth: number): Line {
+  const spent = `${costText(cost_usd, cost_guessed)}${cost_guessed ? ' guessed' : ''}`;
+  if (budget_usd === 0) return [span(spent, 'strong')];
   const share = cost_usd / budget_usd;
   const tone = share >= 1 ? 'bad' : share >= 0.8 ? 'warn' : 'good';
-  const amounts = [
-    span(` ${formatUsd(cost_usd)}`, share < 0.8 ? 'strong' : tone),
-    span(` of ${formatUsd(budget_usd)}`, 'dim'),
-  ];
+  const amounts = [span(` ${spent}`, share < 0.8 ? 'strong' : tone), span(` of ${formatUsd(budget_usd)}`, 'dim')];
   return [...bar(share, barWidth, tone), ...amounts];
 }
 

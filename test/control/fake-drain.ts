@@ -1,6 +1,13 @@
 // A drain that does what a test tells it, behind the real control server.
 import { configSchema } from '../../src/config/schema.ts';
-import type { BeadNode, DrainHandle, DrainStatus } from '../../src/drain/handle.ts';
+import type {
+  BeadNode,
+  DrainHandle,
+  DrainStatus,
+  InboxItem,
+  ShownDiff,
+  TranscriptPart,
+} from '../../src/drain/handle.ts';
 import { UsageError } from '../../src/support/errors.ts';
 
 export function node(id: string, fields: Partial<BeadNode> = {}): BeadNode {
@@ -57,6 +64,28 @@ export class FakeDrain implements DrainHandle {
       .map((each) => each.id);
     if (id !== undefined && !stuck.includes(id)) throw new UsageError(`${id} is not abandoned or backing off.`);
     return id === undefined ? stuck : [id];
+  }
+
+  items: InboxItem[] = [];
+  shownDiff: Omit<ShownDiff, 'id'> = { state: 'none', patch: '' };
+  lines: TranscriptPart['lines'] = [];
+
+  inbox = async () => this.items;
+  tell = (id: string, text: string) => this.#act(id, `tell ${id} ${text}`);
+  approve = (id: string, head?: string) => this.#act(id, `approve ${id} ${head}`);
+  undo = (id: string) => this.#act(id, `undo ${id}`);
+
+  readonly beads: DrainHandle['beads'] = {
+    diff: async (id) => ({ id, ...this.shownDiff }),
+    transcript: (_id, from) => ({ lines: this.lines.slice(from), total: this.lines.length }),
+    stop: (id) => this.#act(id, `stop ${id}`),
+    prioritise: (id, priority) => this.#act(id, `prioritise ${id} ${priority}`),
+    add: ({ title }) => this.#act('new-1', `add ${title}`),
+  };
+
+  async #act(id: string, call: string) {
+    this.calls.push(call);
+    return { id, done: true, message: `Did ${call}` };
   }
 
   book = (usd: number) => {

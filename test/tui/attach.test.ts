@@ -55,6 +55,30 @@ describe.skipIf(!hasTmux)('the UI (needs tmux)', () => {
     await terminal.shows(/Until [\d :-]+ \(1h\d+m left\): Usage limit/);
   });
 
+  it('approves only the diff on the screen, asks first, and marks a guessed cost', async () => {
+    const { terminal, drain, bus } = await attach({ size: [80, 24] });
+    drain.current.cost_guessed = true;
+    drain.items = [{ id: 'shop-3', kind: 'approval', title: 'Round', text: 'Unsure \x1b]0;x\x07', head: 'inbox' }];
+    drain.shownDiff = { state: 'waiting', head: 'seen', patch: `diff --git a/a b/a\n@@\n+${'x'.repeat(100)}END\n` };
+    const waits = { type: 'bead.waiting', bead_id: 'shop-3', reason: '', needs_approval: true, held: true } as const;
+    bus.emit(waits);
+    await terminal.shows('1 in the inbox', '~$4.57 guessed', 'Held by the review', 'i inbox');
+    terminal.press('i', 'A');
+    await terminal.shows('│ Unsure', /↪ x+END/, 'A approve');
+    drain.shownDiff = { state: 'waiting', head: 'unseen', patch: '+Other\n' };
+    bus.emit(waits);
+    terminal.press('A', 'C-c', 'S', 'n', 'U', 'Escape');
+    terminal.type('Ay');
+    await terminal.shows('Did approve', '+Other');
+    terminal.type('P9\r');
+    await terminal.shows('is no priority');
+    terminal.press('t');
+    terminal.paste('Keep\nit');
+    terminal.press('Enter');
+    await terminal.shows('Did tell');
+    expect(drain.calls).toEqual(['approve shop-3 seen', 'tell shop-3 Keep it']);
+  });
+
   it('follows events until scrolled, filters them, and opens one', async () => {
     const { terminal, bus } = await attach();
     const say = (text: string) => bus.emit({ type: 'claude.text', bead_id: 'shop-5', text });

@@ -17,10 +17,11 @@ test.each([
     const watching = Promise.withResolvers<EventWatch>();
     const client = {
       status: async () => ({}),
+      inbox: async () => [],
       graph: vi.fn(async () => []),
       watch: (watch: EventWatch) => new Promise(() => watching.resolve(watch)),
     };
-    const listener = { onStatus() {}, onGraph() {}, onEvent() {}, onTrouble() {} };
+    const listener = { onStatus() {}, onGraph() {}, onInbox() {}, onEvent() {}, onTrouble() {} };
     const feed = new LiveFeed(client as unknown as ControlClient, settings({ graph }).graph, listener);
     void feed.follow(new AbortController().signal);
     feed.graph.wanted = true;

@@ -51,6 +51,8 @@ export type BeadOutcome =
   /** The tracker has been told. A closed bead's `at` and `identity` are as the tracker gave them then. */
   | { kind: 'settled'; at: number; identity?: string }
   | { kind: 'retried' }
+  /** A person has stopped it, and its claim is handed back. */
+  | { kind: 'stopped' }
   /** Its landed commit has been reverted. */
   | { kind: 'undone'; reason: string }
   | AttemptOutcome;

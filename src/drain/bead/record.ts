@@ -79,7 +79,11 @@ const BeadStage = z.discriminatedUnion('kind', [
   /** The tracker is still to be told. */
   z.object({ kind: z.literal('settling'), claim: BeadClaim, ending: Ending }),
   /** It is `blocked` in the tracker until a person reopens it. */
-  z.object({ kind: z.literal('parked'), why: z.enum(['abandoned', 'question', 'undone']), text: z.string() }),
+  z.object({
+    kind: z.literal('parked'),
+    why: z.enum(['abandoned', 'question', 'undone', 'stopped']),
+    text: z.string(),
+  }),
   /** `identity` tells the bead from a later one with the same id. */
   z.object({
     kind: z.literal('closed'),

@@ -60,6 +60,7 @@ export function transition(record: BeadRecord, outcome: BeadOutcome, rules: Rule
     case 'searched':
     case 'settled':
     case 'retried':
+    case 'stopped':
     case 'undone':
       return record;
     default:
@@ -102,6 +103,8 @@ function whileUnclaimed(record: BeadRecord, outcome: BeadOutcome, rules: Rules):
     }
     case 'undone':
       return { ...record, lastError: outcome.reason, stage: { kind: 'parked', why: 'undone', text: outcome.reason } };
+    case 'stopped':
+      return stage.kind === 'open' ? { ...record, stage: { kind: 'parked', why: 'stopped', text: '' } } : record;
     case 'retried':
       return stage.kind === 'closed' ? record : reopen(record);
     default:
@@ -113,7 +116,7 @@ function whileUnclaimed(record: BeadRecord, outcome: BeadOutcome, rules: Rules):
 function reopen(record: BeadRecord): BeadRecord {
   const { stage } = record;
   if (stage.kind === 'closed') return newRecord(record.id);
-  const costUsd = stage.kind === 'parked' && stage.why !== 'question' ? 0 : record.costUsd;
+  const costUsd = stage.kind === 'parked' && (stage.why === 'abandoned' || stage.why === 'undone') ? 0 : record.costUsd;
   return { ...record, stage: { kind: 'open' }, failures: 0, costUsd };
 }
 

@@ -25,7 +25,7 @@ export async function readInbox({ root, records, tracker, quote }: InboxSources)
     if (bead === undefined) return undefined;
     const { title } = bead;
     const why = parkedFor(record, bead);
-    if (stage.kind === 'parked' && why !== undefined && why !== 'undone')
+    if (stage.kind === 'parked' && (why === 'question' || why === 'abandoned'))
       return { id, kind: why, text: quote(bead, stage.text), title };
     const approval = stage.kind === 'waiting' && bead.status === 'in_progress' ? stage.ticket.approval : undefined;
     if (approval === undefined) return undefined;

@@ -10,7 +10,8 @@ export async function retryBeads(store: StateStore, tracker: Tracker, id: string
   const canRetry = (record: BeadRecord): boolean => {
     const bead = beads.get(record.id);
     if (bead?.status === 'open') return record.failures > 0 && !('claim' in record.stage);
-    return parkedFor(record, bead) === 'abandoned' || (id !== undefined && parkedFor(record, bead) === 'undone');
+    const why = parkedFor(record, bead);
+    return why === 'abandoned' || (id !== undefined && (why === 'undone' || why === 'stopped'));
   };
   const chosen = [...store.records.values()].filter((record) => (id ?? record.id) === record.id && canRetry(record));
   if (id !== undefined && chosen.length === 0) {

@@ -26,6 +26,7 @@ export async function tellBead(
     throw new UsageError(`${id} changed just now, and nothing was written. Try again.`);
   const result = (what: string): ActionResult => ({ id, done: true, message: `${id} ${what}` });
   if (why === 'question') return result('has your answer, and its session goes on when its turn comes.');
+  if (why === 'stopped') return result('is open again, and its work goes on with your text.');
   if (why !== undefined) return result('is open again, and its next attempt starts with your text.');
   if (record?.stage.kind === 'waiting') return result('goes back to its agent with your text.');
   return result(record && claimOf(record) ? 'gets your text before its next request.' : 'has your text as a comment.');

@@ -6,11 +6,13 @@ import { type Backlog, type Bead, isFinished } from '../../tracker/tracker.ts';
 import { nextStep } from '../bead/next-step.ts';
 import type { BeadOutcome } from '../bead/outcome.ts';
 import { type BeadRecord, claimOf } from '../bead/record.ts';
+import { STOPPED_BY_PERSON } from '../person/stop.ts';
 import type { Publisher, TrackerReader } from '../publisher.ts';
 import type { StateStore } from '../state/store.ts';
 import { backlogChanges } from './backlog-changes.ts';
 import type { BeadDriver } from './bead-driver.ts';
 import type { Dispatcher } from './dispatcher.ts';
+import type { OwnWrites } from './own-writes.ts';
 import type { RunScope } from './run-scope.ts';
 import { parkedFor, planQueue, type Queue } from './selection.ts';
 
@@ -26,6 +28,7 @@ export interface BacklogSyncParts {
   publisher: Publisher;
   driver: BeadDriver;
   dispatcher: Dispatcher;
+  ownWrites: OwnWrites;
   adopt(record: BeadRecord, known: boolean): Promise<BeadOutcome | undefined>;
   lookUp(record: BeadRecord): Promise<BeadOutcome | undefined>;
 }
@@ -92,12 +95,13 @@ export class BacklogSync {
   }
 
   async #read(): Promise<void> {
-    const { tracker, config, store, publisher } = this.#parts;
+    const { tracker, config, store, publisher, ownWrites } = this.#parts;
     const before = this.backlog;
     this.#releasesAtRead = store.releases;
     this.backlog = await tracker.read();
+    const written = ownWrites.take();
     if (before === this.backlog || !config.bdactivity.enabled) return;
-    for (const event of backlogChanges(before, this.backlog)) publisher.emit(event);
+    for (const event of backlogChanges(before, this.backlog, written)) publisher.emit(event);
   }
 
   /** Asks after the beads that wait, and stops those that a person has closed or taken. `held` is from before the read. */
@@ -114,8 +118,7 @@ export class BacklogSync {
       const now = store.record(id);
       if (!holdsClaim(now) || claimOf(now) !== claimOf(before)) continue;
       if (outcome !== undefined && now.stage === record.stage) driver.carryOn(id, outcome);
-      if (!isClaimed(bead) && outcome?.kind !== 'landed')
-        driver.interrupt(id, `somebody ${bead && isFinished(bead) ? 'closed' : 'took over or changed'} the bead`);
+      if (!isClaimed(bead) && outcome?.kind !== 'landed') driver.interrupt(id, whyLost(bead));
     }
   }
 
@@ -142,6 +145,11 @@ export class BacklogSync {
     this.#planned = { backlog, releases };
     return planQueue({ backlog, settings: config.workqueue, records, focus, now: Date.now(), scope, confidential });
   }
+}
+
+function whyLost(bead: Bead | undefined): string {
+  if (bead?.status === 'blocked') return STOPPED_BY_PERSON;
+  return `somebody ${bead && isFinished(bead) ? 'closed' : 'took over or changed'} the bead`;
 }
 
 /** Whether the tracker should show the bead as ours. */

@@ -39,6 +39,7 @@ const PARKED = {
   abandoned: 'abandoned; `atari retry ID` reopens it',
   question: 'its agent has a question; `atari inbox` shows it',
   undone: 'undone; `atari tell ID TEXT` reopens it',
+  stopped: 'stopped by a person; `atari retry ID` goes on with it',
 };
 
 export function planQueue({ backlog, settings, records, focus, now, scope, confidential }: QueueInputs): Queue {

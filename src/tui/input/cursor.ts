@@ -51,18 +51,35 @@ export class Scroll {
     return this.#last === 0 ? '' : `${Math.round((100 * this.#top) / this.#last)}%`;
   }
 
+  get atEnd(): boolean {
+    return this.#top === this.#last;
+  }
+
+  /** The first row in view. */
+  get top(): number {
+    return this.#top;
+  }
+
+  set top(row: number) {
+    this.#top = clamp(row, this.#last);
+  }
+
   move(key: string): boolean {
     const step = stepOf(key, this.#page);
-    if (step !== undefined) this.#top = clamp(this.#top + step, this.#last);
+    if (step !== undefined) this.top += step;
     return step !== undefined;
   }
 
   draw(lines: Line[], height: number): Line[] {
-    const atEnd = this.#follows && this.#top === this.#last;
+    return this.inView(lines, height).map((line) => [span(' '), ...line]);
+  }
+
+  inView<Row>(rows: Row[], height: number): Row[] {
+    const atEnd = this.#follows && this.atEnd;
     this.#page = height;
-    this.#last = Math.max(lines.length - height, 0);
+    this.#last = Math.max(rows.length - height, 0);
     this.#top = atEnd ? this.#last : clamp(this.#top, this.#last);
-    return lines.slice(this.#top, this.#top + height).map((line) => [span(' '), ...line]);
+    return rows.slice(this.#top, this.#top + height);
   }
 }
 

@@ -1,5 +1,5 @@
 import type { UiSettings } from '../../control/api.ts';
-import { formatUsd } from '../../support/text.ts';
+import { costText } from '../header.ts';
 import { fit, type Line, span, spread, widthOf } from '../screen/line.ts';
 import { BEAD_STYLES, styleOf } from './bead-style.ts';
 import type { TreeRow } from './bead-tree.ts';
@@ -15,6 +15,7 @@ export interface RowStyle {
   collapsed: boolean;
   /** From the drain's status, which is fresher than the graph. */
   running: boolean;
+  costGuessed?: boolean;
 }
 
 export function beadRow({ branch, guide, matches, folds }: TreeRow, style: RowStyle, width: number): Line {
@@ -33,7 +34,9 @@ export function beadRow({ branch, guide, matches, folds }: TreeRow, style: RowSt
     columns.push(span(` ${width < 60 ? beadStyle.word : beadStyle.word.padEnd(STATUS_WIDTH)}`, beadStyle.tone));
   }
   if (density === 'verbose') {
-    columns.push(span(` P${bead.priority} ×${bead.attempts} ${formatUsd(bead.cost_usd).padStart(6)}`, 'dim'));
+    columns.push(
+      span(` P${bead.priority} ×${bead.attempts} ${costText(bead.cost_usd, style.costGuessed).padStart(6)}`, 'dim'),
+    );
   }
   const after = [
     span(children.length > 0 && density !== 'minimal' ? ` ${closed}/${children.length}` : '', 'dim'),

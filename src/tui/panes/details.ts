@@ -2,16 +2,19 @@
 import type { BeadReport } from '../../control/api.ts';
 import { describeEvent, localTime } from '../../events/describe.ts';
 import type { AtariEvent } from '../../events/event.ts';
-import { countOf, formatUsd } from '../../support/text.ts';
+import { patchLines } from '../../support/patch.ts';
+import { countOf } from '../../support/text.ts';
+import { costText } from '../header.ts';
 import type { Tone } from '../screen/line.ts';
 import type { Paragraph } from '../screen/paragraphs.ts';
 import { styleOf } from './bead-style.ts';
+import { LINE_TONES } from './long-text.ts';
 
 const LABEL_WIDTH = 13;
 const LONGEST_TEXT = 200_000;
-const TEXT_FIELDS = new Set(['text', 'content', 'output', 'message', 'reason']);
+const TEXT_FIELDS = new Set(['text', 'content', 'output', 'message', 'reason', 'question']);
 
-export function beadDetails(bead: BeadReport): Paragraph[] {
+export function beadDetails(bead: BeadReport, costGuessed?: boolean): Paragraph[] {
   const { word, tone } = styleOf(bead);
   return [
     { text: bead.title, tone: 'strong' },
@@ -23,7 +26,7 @@ export function beadDetails(bead: BeadReport): Paragraph[] {
     ...field('Assignee', bead.assignee),
     ...field('Labels', bead.labels.join(', ')),
     ...field('Attempts', String(bead.attempts)),
-    ...field('Cost', formatUsd(bead.cost_usd)),
+    ...field('Cost', costText(bead.cost_usd, costGuessed)),
     ...field('Next try', bead.retry_at && localTime(bead.retry_at)),
     ...section('Last error', bead.last_error, 'bad'),
     ...section('Changes', bead.diff_summary),
@@ -32,16 +35,20 @@ export function beadDetails(bead: BeadReport): Paragraph[] {
 }
 
 export function eventDetails(event: AtariEvent): Paragraph[] {
-  const { timestamp, input, ...rest }: Record<string, unknown> = event;
+  const { timestamp, input, diff, ...rest }: Record<string, unknown> = event;
   const fields = Object.entries(rest).map(([name, value]) => ({ name, text: textOf(value) }));
   return [
     { text: describeEvent(event), tone: 'strong' },
     ...fields.flatMap(({ name, text }) => (TEXT_FIELDS.has(name) ? section(name, text) : [])),
-    ...(typeof input === 'string' ? toolInput(input) : []),
+    ...(typeof diff === 'string' && diff !== '' ? edit(diff) : typeof input === 'string' ? toolInput(input) : []),
     { text: '' },
     ...field('time', localTime(String(timestamp))),
     ...fields.flatMap(({ name, text }) => (TEXT_FIELDS.has(name) ? [] : field(name, text))),
   ];
+}
+
+function edit(diff: string): Paragraph[] {
+  return [{ text: '' }, ...patchLines(diff).map(({ kind, text }) => ({ text, tone: LINE_TONES[kind] }))];
 }
 
 /** Each argument on its own, so that a script or a file shows as its lines. */

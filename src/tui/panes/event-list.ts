@@ -1,6 +1,6 @@
 import { describeEvent } from '../../events/describe.ts';
 import type { AtariEvent } from '../../events/event.ts';
-import { countOf } from '../../support/text.ts';
+import { countOf, oneLine } from '../../support/text.ts';
 
 const KEPT_ROWS = 5000;
 const KEPT_SIZE = 8 * 1024 * 1024;
@@ -34,8 +34,15 @@ export class EventRow {
 
   /** Most rows of a busy run are never seen, so they are put into words only on demand. */
   get text(): string {
-    return (this.#text ??= this.event === undefined ? '' : describeEvent(this.event));
+    return (this.#text ??= this.event === undefined ? '' : describeHere(this.event));
   }
+}
+
+/** Where a log names the command to run, the screen has the inbox. */
+function describeHere(event: AtariEvent): string {
+  if (event.type === 'bead.question') return `Question (in the inbox): ${oneLine(event.question, 1000)}`;
+  if (event.type !== 'bead.waiting' || !event.needs_approval) return describeEvent(event);
+  return `${event.held ? 'Held by the review' : 'Passed its gates'}; waits in the inbox for your approval`;
 }
 
 /** The latest events in bounded memory, and those of them that pass a filter. */

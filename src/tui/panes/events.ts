@@ -48,9 +48,14 @@ export class EventsPane implements Pane {
   }
 
   hints(): Hint[] {
-    const hints: Hint[] = [this.#following ? ['↑', 'scroll'] : ['G', 'follow'], ['enter', 'open']];
+    const hints: Hint[] = [
+      this.#following ? ['↑', 'scroll'] : ['G', 'follow'],
+      ['enter', 'open'],
+      ['L', 'log'],
+      ['D', 'diff'],
+    ];
     if (this.#filtered) return [['esc', 'all events'], ...hints];
-    return this.#following ? hints : [...hints, ['f', 'only this bead'], ['/', 'search']];
+    return this.#following ? hints : [...hints, ['f', 'only this bead'], ['t', 'tell'], ['/', 'search']];
   }
 
   onInput(input: KeyInput): boolean {
@@ -99,9 +104,15 @@ export class EventsPane implements Pane {
     return [
       ...(width >= 50 ? [span(`${localTime(event.timestamp).slice(-8)} `, 'dim')] : []),
       ...(showsId ? cell(id, Math.min(this.#idWidth, width >> 2), 'accent') : []),
+      ...(event.type === 'claude.tool_use' && event.diff ? editSize(event.diff) : []),
       span(text, toneOf(event)),
     ];
   }
+}
+
+function editSize(diff: string): Line {
+  const count = (sign: RegExp): number => diff.match(sign)?.length ?? 0;
+  return [span(`+${count(/^\+/gm)} `, 'good'), span(`-${count(/^-/gm)} `, 'bad')];
 }
 
 function toneOf(event: AtariEvent): Tone {
@@ -114,6 +125,9 @@ function toneOf(event: AtariEvent): Tone {
     case 'epic.closed':
       return 'good';
     case 'gate.flaky':
+    case 'bead.question':
+    case 'bead.waiting':
+    case 'bead.undone':
       return 'warn';
     case 'gate.end':
       return event.passed ? 'good' : 'bad';

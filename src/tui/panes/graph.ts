@@ -8,7 +8,7 @@ import { BeadTree, type TreeRow, VIEWS, type TreeView } from './bead-tree.ts';
 import type { Hint, PaneHost, Pane } from './pane.ts';
 
 const NOTHING: Record<TreeView, string> = {
-  active: 'No open beads. Add one with "atari bead add".',
+  active: 'No open beads. Press n to add one.',
   backlog: 'No deferred beads.',
   closed: 'No closed beads.',
 };
@@ -41,7 +41,7 @@ export class GraphPane implements Pane {
   /** Whether `retry` has anything to do for this bead, as far as the graph knows. */
   isStuck(id: string): boolean {
     const mark = this.#beads?.find((bead) => bead.id === id)?.mark;
-    return mark === 'abandoned' || mark === 'backing_off';
+    return mark === 'abandoned' || mark === 'backing_off' || mark === 'stopped';
   }
 
   heading(): ReturnType<Pane['heading']> {
@@ -64,6 +64,7 @@ export class GraphPane implements Pane {
         density: this.#density,
         collapsed: this.#isCollapsed(row),
         running: running.has(row.branch.bead.id),
+        costGuessed: this.#status().cost_guessed,
       };
       return beadRow(row, style, width);
     });
@@ -71,11 +72,17 @@ export class GraphPane implements Pane {
 
   hints(): Hint[] {
     return [
+      ...(this.#search === '' ? [] : [['esc', 'all beads'] satisfies Hint]),
       ['enter', 'details'],
+      ['D', 'diff'],
+      ['L', 'log'],
+      ['t', 'tell'],
+      ['P', 'priority'],
+      ['n', 'new'],
       ['a', 'view'],
       ['c', 'collapse'],
       ['d', 'density'],
-      this.#search === '' ? ['/', 'search'] : ['esc', 'all beads'],
+      ['/', 'search'],
     ];
   }
 

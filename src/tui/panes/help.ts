@@ -11,9 +11,19 @@ export function helpText(owner: boolean): Paragraph[] {
       ['R', 'retry the selected bead, or else all that are abandoned or backing off'],
       ['q  ctrl+c', owner ? 'stop the drain and quit' : 'leave; the drain goes on'],
     ],
+    'The selected bead': [
+      ['D  L', 'its diff, its live log'],
+      ['t', 'tell: answer its question, steer its agent, or send its work back'],
+      ['A', 'approve the diff on the screen; elsewhere, open that diff'],
+      ['S', 'stop it and keep its work, until R or t reopens it'],
+      ['U', 'undo: revert its landed commit'],
+      ['P', 'set its priority'],
+      ['n', 'add a new bead'],
+      ['[  ]', 'in a diff: previous file, next file'],
+    ],
     Panes: [
-      ['e  b  o', 'show or hide events, beads, observer'],
-      ['E  B  O  W', 'full screen: events, beads, observer, workers'],
+      ['e  b  i  o', 'show or hide events, beads, inbox, observer'],
+      ['E  B  I  O  W', 'full screen: events, beads, inbox, observer, workers'],
       ['tab  shift+tab', 'next pane, previous pane'],
       ['esc', 'back: out of details, a filter or full screen'],
       ['ctrl+l', 'redraw, and fetch the beads again'],
@@ -39,6 +49,7 @@ export function helpText(owner: boolean): Paragraph[] {
     Marks: [
       ...Object.values(BEAD_STYLES).map(({ glyph, word }): Hint => [glyph, word]),
       ['← id', 'blocked by that bead'],
+      ['~$', 'a cost that is partly a guess'],
     ],
   };
   return Object.entries(groups).flatMap(([name, hints]): Paragraph[] => [

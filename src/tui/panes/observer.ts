@@ -71,7 +71,7 @@ export class ObserverPane implements Pane {
   onInput(input: KeyInput): boolean {
     const key = 'key' in input ? input.key : '';
     if (this.#asking !== undefined && (key === 'escape' || key === 'ctrl+c')) this.#asking.abort();
-    else if (!this.typing && (key === 'enter' || key === 'i')) this.typing = true;
+    else if (!this.typing && key === 'enter') this.typing = true;
     else if (!this.typing) return this.#scroll.move(key);
     else if (key === 'escape') this.typing = false;
     else if (key === 'ctrl+c' && this.#editor.text !== '') this.#editor = new LineEditor();

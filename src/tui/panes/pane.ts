@@ -15,6 +15,10 @@ export interface Pane {
   onInput(input: KeyInput): boolean;
   /** The bead under the cursor. */
   selectedBead?(): string | undefined;
+  /** For a sheet that gets its content from the drain. It never rejects. */
+  fetch?(): Promise<void>;
+  /** Whether it is to be fetched again after each event of its bead. */
+  readonly live?: boolean;
 }
 
 /** What a pane can ask of the screen around it. */
@@ -22,6 +26,7 @@ export interface PaneHost {
   /** Shows a pane over the others until it is dismissed. */
   open(sheet: Pane): void;
   openBead(id: string): void;
+  openDiff(id: string): void;
   /** Lets the user edit a search in the footer. */
   search(text: string, onChange: (text: string) => void): void;
   /** Asks for a repaint after a change that no key caused. */

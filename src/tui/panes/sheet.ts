@@ -5,6 +5,14 @@ import type { Line } from '../screen/line.ts';
 import { type Paragraph, paragraphLines } from '../screen/paragraphs.ts';
 import type { Hint, Pane } from './pane.ts';
 
+const BEAD_HINTS: Hint[] = [
+  ['t', 'tell'],
+  ['D', 'diff'],
+  ['L', 'log'],
+  ['S', 'stop'],
+  ['P', 'priority'],
+];
+
 /** A text to read, over the other panes. */
 export class Sheet implements Pane {
   paragraphs: Paragraph[];
@@ -27,10 +35,7 @@ export class Sheet implements Pane {
   }
 
   hints(): Hint[] {
-    return [
-      ['esc', 'back'],
-      ['↑↓', 'scroll'],
-    ];
+    return [['esc', 'back'], ['↑↓', 'scroll'], ...(this.#bead === undefined ? [] : BEAD_HINTS)];
   }
 
   onInput(input: KeyInput): boolean {

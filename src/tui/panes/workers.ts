@@ -1,6 +1,6 @@
 import type { ActiveBead, DrainStatus, Phase } from '../../control/api.ts';
-import { countOf, formatUsd } from '../../support/text.ts';
-import { timeSince } from '../header.ts';
+import { countOf } from '../../support/text.ts';
+import { costText, timeSince } from '../header.ts';
 import { Cursor } from '../input/cursor.ts';
 import type { KeyInput } from '../input/keys.ts';
 import type { Size } from '../screen/canvas.ts';
@@ -57,15 +57,20 @@ export class WorkersPane implements Pane {
     this.#rows =
       all.length <= size.height ? all : [...all.filter(({ bead }) => bead), ...all.filter(({ bead }) => !bead)];
     const idWidth = Math.min(Math.max(...all.map(({ bead }) => widthOf([span(bead?.id ?? '')]))), size.width >> 2);
+    const guessed = this.#status().cost_guessed ?? false;
     const numberWidth = String(this.#status().workers).length;
     return this.#cursor.draw(this.#rows, size, focused, ({ worker, bead }, width) => {
       const number = span(`${String(worker ?? '→').padStart(numberWidth)} `, 'dim');
-      return [number, ...(bead ? beadColumns(bead, idWidth, width - numberWidth - 1) : [span('idle', 'dim')])];
+      return [number, ...(bead ? beadColumns(bead, guessed, idWidth, width - numberWidth - 1) : [span('idle', 'dim')])];
     });
   }
 
   hints(): Hint[] {
     return [
+      ['L', 'log'],
+      ['D', 'diff'],
+      ['t', 'tell'],
+      ['S', 'stop'],
       ['enter', 'details'],
       ['f', 'its events'],
     ];
@@ -91,12 +96,12 @@ function rowsOf({ workers, active }: DrainStatus): Row[] {
   ];
 }
 
-function beadColumns(bead: ActiveBead, idWidth: number, width: number): Line {
+function beadColumns(bead: ActiveBead, guessed: boolean, idWidth: number, width: number): Line {
   const roomy = width >= 70;
   const facts = [
     ...cell(bead.phase.replace('_', '-'), 10, PHASE_TONES[bead.phase]),
     ...(roomy ? cell(`turn ${bead.turn}`, 8) : cell(`t${bead.turn}`, 4)),
-    span(`${timeSince(bead.started_at).padStart(6)} ${formatUsd(bead.cost_usd).padStart(6)}  `),
+    span(`${timeSince(bead.started_at).padStart(6)} ${costText(bead.cost_usd, guessed).padStart(6)}  `),
   ];
   const rest = width - idWidth - 1 - widthOf(facts);
   const title = bead.attempt > 1 ? `(try ${bead.attempt}) ${bead.title}` : bead.title;
