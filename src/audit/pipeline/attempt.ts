@@ -2,10 +2,13 @@ import { isDeepStrictEqual } from 'node:util';
 import type { SessionEnd, SessionEvent, SessionReply, SessionSpec } from '../../runners/session.ts';
 import type { Executor } from '../../jobs/job.ts';
 import type { BudgetReservation } from '../../jobs/ledger.ts';
+import { sendBack } from '../stages/answers.ts';
 import { promptFor } from '../stages/question.ts';
 import { review, type ReviewInputs } from '../stages/review.ts';
 import { CoverageTracker } from './coverage-tracker.ts';
 import type { StageTask } from './stage-task.ts';
+
+const FINDINGS_LOST = sendBack(['findings: it is empty, but the answer before held findings that could not be read.']);
 
 /** Where a run is recorded. When `save` returns, a crash cannot lose it. */
 export interface Journal {
@@ -58,9 +61,14 @@ export async function attempt(task: StageTask, context: AttemptContext): Promise
     save();
   };
   let sound: StageTask['result'];
+  let owesFindings = false;
   const answer = (value: unknown): SessionReply => {
     if (task.state === 'done') return { ok: true, text: '' };
     const { objection, result } = review(task, value, { ...context, sentBack: sound });
+    // Nothing can be kept of an answer that cannot be read, so its repair must not pass for "nothing found".
+    if (owesFindings && result && 'claims' in result && result.claims.length === 0)
+      return { ok: false, text: FINDINGS_LOST };
+    owesFindings = result === undefined && (owesFindings || /severity/i.test(JSON.stringify(value)));
     sound = result ?? sound;
     // A hunter's sound findings are checked, and safe from a crash, while it corrects the others.
     if (objection !== undefined && task.stage === 'hunt' && result !== undefined) {

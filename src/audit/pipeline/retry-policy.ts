@@ -1,6 +1,7 @@
 import type { Outage, SessionEnd } from '../../runners/session.ts';
 import { OutageHold } from '../../jobs/outage-hold.ts';
 import { formatDuration, oneLine } from '../../support/text.ts';
+import { withoutRequest } from '../stages/answers.ts';
 import type { StageTask } from './stage-task.ts';
 
 /** For a session that died or went silent. A wrong answer has had its repair attempts. */
@@ -75,8 +76,9 @@ export class RetryPolicy {
         return `No answer came within ${turns} turns. Raise stages.${task.stage}.max_turns.`;
       }
       case 'refused':
-      case 'no_answer':
         return end.message;
+      case 'no_answer':
+        return withoutRequest(end.message);
       case 'finished':
         return 'The session ended without an answer.';
     }

@@ -70,7 +70,15 @@ export type StageAnswer<R extends Reviewer> = z.infer<(typeof ANSWERS)[R]>;
 
 /** Claude Code takes draft 7 only. */
 export function answerSchema(role: Reviewer): JsonSchema {
-  return z.toJSONSchema(ANSWERS[role], { target: 'draft-7', io: 'input' });
+  return z.toJSONSchema(ANSWERS[role], {
+    target: 'draft-7',
+    io: 'input',
+    // Every request carries the schema, so it leaves out what tells a model nothing.
+    override: ({ jsonSchema }) => {
+      delete jsonSchema.minLength;
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
 }
 
 /** The text that sends an answer back to the model. `partly` says that the sound entries of its lists are kept. */
@@ -79,4 +87,9 @@ export function sendBack(problems: string[], partly = false): string {
     ? 'The entries not named below are kept. Answer again with only these, corrected:'
     : 'Correct this, and give the whole answer again:';
   return [`The answer was not accepted. ${request}`, ...problems.slice(0, 50)].join('\n- ');
+}
+
+/** The same for a person, without the request to the model. */
+export function withoutRequest(objection: string): string {
+  return objection.replace(/^(The answer was not accepted)\. .*\n- /, '$1: ').replaceAll('\n- ', ' ');
 }

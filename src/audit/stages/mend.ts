@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { NO_CWE } from '../fingerprint.ts';
 import { SEVERITIES } from '../report/report.ts';
-import { ANSWERS, type Reviewer, type StageAnswer } from './answers.ts';
+import { ANSWERS, rawClaim, type Reviewer, type StageAnswer } from './answers.ts';
 
 type Fields = Record<string, unknown>;
 
@@ -26,6 +26,7 @@ const OTHER_NAMES: Record<string, string[]> = {
   evidence: ['snippet', 'quote', 'code'],
   rationale: ['reason', 'reasoning', 'explanation'],
   target_files: ['files'],
+  area: ['file', 'path', 'location'],
   finding_id: ['id'],
   finding_ids: ['ids'],
   text: ['recommendation', 'fix'],
@@ -81,6 +82,9 @@ export function readAnswer<R extends Reviewer>(
 ): { answer?: StageAnswer<R>; unfit: UnfitEntry[]; problems: string[] } {
   const schema: z.ZodObject = ANSWERS[reviewer];
   const mended = mendObject(schema, value);
+  const strays = reviewer === 'hunt' ? strayFindings(value) : [];
+  const { findings = [] } = mended;
+  if (strays.length > 0 && Array.isArray(findings)) mended.findings = findings.concat(strays);
   const unfit: UnfitEntry[] = [];
   for (const [list, field] of Object.entries(schema.shape)) {
     const entries = mended[list];
@@ -97,6 +101,18 @@ export function readAnswer<R extends Reviewer>(
 
 export function describeUnfit({ list, fields, problems }: UnfitEntry): string {
   return `${list}: ${JSON.stringify(fields).slice(0, 200)}: ${Object.values(problems).join(' ')}`;
+}
+
+/** What has a finding's file and severity, but stands outside the lists that a hunter's answer has. */
+function strayFindings(answer: unknown): Fields[] {
+  const search = (value: unknown, skipped: string[] = []): Fields[] => {
+    const given = fromJson(value);
+    if (typeof given !== 'object' || given === null) return [];
+    const fields = mendObject(rawClaim, given);
+    if (fields.file && fields.severity) return [fields];
+    return Object.entries(given).flatMap(([name, inner]) => (skipped.includes(bare(name)) ? [] : search(inner)));
+  };
+  return search(answer, Object.keys(ANSWERS.hunt.shape));
 }
 
 function problemsOf({ issues }: z.ZodError): Record<string, string> {

@@ -150,6 +150,7 @@ export class ToolLoop {
   async #runCalls({ content }: AssistantMessage): Promise<boolean> {
     const { history, folder, secrets } = this.#options;
     const calls = content.filter((block) => block.type === 'toolCall');
+    this.#answer?.expect(calls);
     const running = calls.map(async (call) => {
       const input = relativeTo(folder.root, secrets.mask(call.arguments));
       this.#link.onEvent(toolUseEvent(call.id, call.name.replace(OWN_TOOL_PREFIX, ''), input));

@@ -115,3 +115,36 @@ test('stages take an effort and a family name, and a guessed cost is marked in e
     expect((await project.run(['audit', ...command.split(' ')])).stdout).toContain('a guess');
   }
 });
+
+test('a finding is not lost in a second answer, under another name, or in a list that cannot be read', async () => {
+  const replies = {
+    'second.js': (flaw) => ({ calls: [...found([]).calls!, ...found([flaw]).calls!] }),
+    'beside.js': (flaw) =>
+      answer({ findings: [], vulnerabilities: [flaw], gaps: [{ file: 'bare.js', reason: 'Odd' }] }),
+    'wrapped.js': (flaw) => answer({ result: { findings: [flaw] } }),
+    'bare.js': (flaw) => answer(flaw),
+    'broken.js': (flaw) => answer({ findings: JSON.stringify([flaw]).slice(0, -2) }),
+  };
+  const { audit, report } = await makeAudit({
+    files: Object.fromEntries(Object.keys(replies).map((name) => [name, LINES[0]!])),
+    parts: {
+      hunt: ({ task: { target_files: files } }, { turn }) =>
+        turn > 0 ? found([]) : replies[files[0]](finding(files[0], 1, LINES[0]!)),
+    },
+  });
+  expect((await audit()).code).toBe(5);
+  const { findings, coverage } = await report();
+  expect(findings.map(({ file }) => file)).toEqual(['bare.js', 'beside.js', 'second.js', 'wrapped.js']);
+  expect(coverage.gaps).toContainEqual({ area: 'bare.js', reason: 'Odd' });
+  expect(coverage.failed_tasks).toMatchObject([
+    { subject: 'sql_injection in broken.js', reason: expect.stringMatching(/^The answer was not accepted: findings/) },
+  ]);
+});
+
+test('two verdicts in one reply are sent back, and neither counts', async () => {
+  const verdicts = ['rejected', 'confirmed'].flatMap((verdict) => answer({ verdict, rationale: 'So.' }).calls!);
+  const { audit } = await makeAudit({
+    parts: { validate: (_, { turn }) => (turn === 0 ? { calls: verdicts } : undefined) },
+  });
+  expect((await audit('--fail-on', 'high')).code).toBe(4);
+});
