@@ -27,7 +27,7 @@ test('runs all eight stages, with the scope notes in each, and prints counts but
   expect(new Set(model.requests.map(roleOf))).toEqual(new Set(STAGES));
   for (const { system } of model.requests) expect(system).toContain('The admin port is trusted.');
   expect(questions('gapfill')[0].unread_files).toEqual(['forgotten.js (1 lines)', 'notes.md (1 lines)']);
-  expect(stdout).toContain('2 raised > 2 distinct > 2 confirmed > 1 root cause > 1 reachable');
+  expect(stdout).toContain('2 raised > 2 distinct > 2 confirmed > 1 root cause > 1 reported');
   expect(stdout + stderr).not.toMatch(/Injection|db\.js|CWE/);
   const result = await report();
   expect(result).toMatchObject({

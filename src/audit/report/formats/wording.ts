@@ -116,7 +116,7 @@ export function funnelSteps({ funnel }: AuditReport): { label: string; count: nu
     { label: 'Distinct', count: funnel.distinct },
     { label: 'Confirmed', count: funnel.confirmed },
     { label: funnel.root_causes === 1 ? 'Root cause' : 'Root causes', count: funnel.root_causes },
-    { label: 'Reachable', count: funnel.reported },
+    { label: 'Reported', count: funnel.reported },
   ];
 }
 

@@ -69,7 +69,7 @@ describe.skipIf(!hasChromium)('in a browser (needs Chromium)', () => {
       'Distinct 8',
       'Confirmed 5',
       'Root causes 5',
-      'Reachable 5',
+      'Reported 5',
     ]);
     expect(await textsOf(page, '#runs li')).toEqual([
       expect.stringContaining('Coupon lookup'),
