@@ -13,6 +13,8 @@ const DEVICES = ['/dev/null', '/dev/stdout', '/dev/stderr', '/dev/tty'];
 
 /** Wrapping starts two processes. A workspace's git commands are always wrapped alike, so they reuse the result. */
 const offlineWrappers = new Map<string, Promise<string>>();
+/** Each reader's scratch folder makes a new one, so those that were unused for longest are dropped. */
+const KEPT_WRAPPERS = 512;
 
 /**
  * Runs a shell command under a confinement, or plainly without one. It has no network unless it is given a proxy.
@@ -34,7 +36,9 @@ export async function runConfined(
   // Only paths that exist are hidden.
   const key = JSON.stringify([machine, { ...confinement, hidden: confinement.hidden.filter(existsSync) }]);
   const wrapper = offlineWrappers.get(key) ?? wrap(confinement).finally(() => cleanupBwrapMountPoints());
+  offlineWrappers.delete(key);
   offlineWrappers.set(key, wrapper);
+  for (const old of [...offlineWrappers.keys()].slice(0, -KEPT_WRAPPERS)) offlineWrappers.delete(old);
   wrapper.catch(() => offlineWrappers.delete(key));
   return run(await wrapper);
 }
