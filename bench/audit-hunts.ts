@@ -8,7 +8,7 @@ import { messageFor, stageSession } from '../src/audit/stages/session.ts';
 import { loadSettings } from '../src/audit/stages/settings.ts';
 import { answer, read, roleOf } from '../src/demo/audit/request.ts';
 import type { ModelRequest } from '../src/demo/model-request.ts';
-import { found, type Parts, task } from '../test/audit/reviewer.ts';
+import { found, LONGEST_SUMMARY, type Parts, task } from '../test/audit/reviewer.ts';
 import { hasSandbox } from '../test/support/needs.ts';
 import type { Project } from '../test/support/project.ts';
 import { megabytesWhenAllWait } from './audit/memory.ts';
@@ -20,21 +20,13 @@ const READS = 5;
 const ROUNDS = 2;
 const NAMES = Array.from({ length: HUNTS }, (_, index) => `file-${index}.js`);
 const SETTINGS = loadSettings().stages.hunt;
-/** More than the summary may hold, so that the request is as large as it gets. */
-const RECON = {
-  subsystems: NAMES.map((path) => ({ name: path, path, purpose: 'Handles requests, and checks who may. '.repeat(4) })),
-  entry_points: NAMES.map((name) => ({
-    kind: 'HTTP, behind an ordinary login, with a JSON body',
-    location: `${name}:1`,
-  })),
-};
-const SESSION = stageSession('hunt', SETTINGS, { scopeNotes: '', recon: RECON });
+const SESSION = stageSession('hunt', SETTINGS, { scopeNotes: '', recon: LONGEST_SUMMARY });
 
 export default async function (): Promise<Measure[]> {
   if (!hasSandbox) throw new Error('This benchmark needs bubblewrap and socat.');
   let hold: (() => Promise<void>) | undefined;
   const parts: Parts = {
-    recon: () => answer({ ...RECON, tasks: NAMES.map((name) => task(name)) }),
+    recon: () => answer({ ...LONGEST_SUMMARY, tasks: NAMES.map((name) => task(name)) }),
     hunt: async (_question, { turn }) => {
       if (turn < READS) return read([NAMES[turn]!]);
       await hold?.();
@@ -126,18 +118,14 @@ function plainSession(project: Project, name: string) {
 function requestMeasures([first, ...others]: ModelRequest[]): Measure[] {
   const prefix = ({ body }: ModelRequest) => JSON.stringify([body.tools, body.system]);
   const uncached = others.filter((other) => other.receivedAt < first!.answeredAt! || prefix(other) !== prefix(first!));
-  const withoutSummary = stageSession('hunt', SETTINGS, { scopeNotes: '' });
-  const size = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
-  const summaryBytes = size(SESSION.profile) - size(withoutSummary.profile);
-  const limit = { baseline: { name: 'the limit', value: 10 }, unit: 'KB' };
   return [
     {
-      name: "a hunter's first request, less what it carries about the project",
-      value: (first!.bytes - summaryBytes) / 1000,
-      ...limit,
+      name: "a hunter's first request, with the longest summary that Recon may give",
+      value: first!.bytes / 1000,
+      unit: 'KB',
+      baseline: { name: 'the limit', value: 10 },
       atMost: 1,
     },
-    { name: 'the same with the longest summary that Recon may give', value: first!.bytes / 1000, ...limit },
     {
       name: 'hunters that pay for the shared prefix',
       value: 1 + uncached.length,

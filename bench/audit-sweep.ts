@@ -1,8 +1,8 @@
 // What the sweep sends, with hunters that open nothing. It audits this package, or the folder in BENCH_AUDIT_REPO.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { roleOf } from '../src/demo/audit/request.ts';
-import { found, plan, sweptLines } from '../test/audit/reviewer.ts';
+import { answer, roleOf } from '../src/demo/audit/request.ts';
+import { found, LONGEST_SUMMARY, sweptLines } from '../test/audit/reviewer.ts';
 import { withAudit } from './audit/support.ts';
 import { type Measure, median } from './measure.ts';
 
@@ -14,7 +14,8 @@ const sum = (values: number[]) => values.reduce((total, value) => total + value,
 const sizeOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 export default function (): Promise<Measure[]> {
-  return withAudit({ 'a.js': '' }, { recon: () => plan([]), hunt: () => found([]) }, async ({ model, succeed }) => {
+  const parts = { recon: () => answer({ ...LONGEST_SUMMARY, tasks: [] }), hunt: () => found([]) };
+  return withAudit({ 'a.js': '' }, parts, async ({ model, succeed }) => {
     const { files, estimate } = JSON.parse(await succeed('audit', 'run', '--repo', repo, '--dry-run', '--json'));
     await succeed('audit', 'run', '--repo', repo, '--max-cost-usd', '0');
     const hunts = model.requests.filter((request) => roleOf(request) === 'hunt');
@@ -44,7 +45,7 @@ export default function (): Promise<Measure[]> {
         atMost: 1.3,
       },
       {
-        name: 'the median first request, less its code',
+        name: 'the median first request less its code, with the longest summary',
         value: median(hunts.map(({ bytes, prompts }) => bytes - codeIn(prompts[0]))) / 1024,
         unit: 'KB',
         baseline: { name: 'the target', value: 10 },

@@ -86,3 +86,9 @@ export function reviewer(parts: Parts = {}) {
     return (await parts[role ?? 'fixer']?.(question, request)) ?? USUAL[role!]!(question, request);
   };
 }
+
+/** More than Recon's summary may hold, so that a later stage's request is as large as it gets. */
+export const LONGEST_SUMMARY = {
+  subsystems: Array.from({ length: 200 }, (_, index) => ({ name: `Part ${index}`, path: 'src', purpose: 'Routes' })),
+  entry_points: Array.from({ length: 200 }, (_, index) => ({ kind: 'HTTP', location: `src/app.js:${index}` })),
+};

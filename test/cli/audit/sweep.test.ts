@@ -1,8 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { questionOf } from '../../../src/demo/audit/request.ts';
+import { answer, questionOf } from '../../../src/demo/audit/request.ts';
 import { call } from '../../../src/demo/model-reply.ts';
-import { found, plan, sweptLines, task } from '../../audit/reviewer.ts';
+import { found, LONGEST_SUMMARY, plan, sweptLines, task } from '../../audit/reviewer.ts';
 import { CLEAN, FLAWED, makeAudit, numbered } from '../../audit/support.ts';
 
 const noPlan = () => ({ recon: () => plan([]) });
@@ -162,4 +162,11 @@ test('a dry run, a glob that matches nothing and an estimate over $50 make no re
   expect(JSON.parse((await audit('--resume', '--dry-run', '--json')).stdout)).toMatchObject({ sweep_hunts: 120 });
   expect((await audit('--path', 'small')).code).toBe(0);
   expect(sessions('hunt').map(questionOf)).toEqual([{ sweep: true }]);
+});
+
+test("with the longest summary, a hunter's first request is under 10 KB", async () => {
+  const recon = () => answer({ ...LONGEST_SUMMARY, tasks: [task('db.js')] });
+  const { audit, sessions } = await makeAudit({ sweep: true, sandbox: true, parts: { recon } });
+  await audit();
+  expect(sessions('hunt').map(({ bytes }) => bytes < 10_000)).toEqual([true, true]);
 });
