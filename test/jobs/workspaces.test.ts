@@ -146,5 +146,7 @@ describe.skipIf(!hasSandbox)('in the sandbox (needs bubblewrap and socat)', () =
 test.each([undefined, true])("Claude Code's git instructions with includeGitInstructions: %s", async (wanted) => {
   const { model, drain } = await makeDrain({ settings: { includeGitInstructions: wanted } });
   await drain();
-  expect(JSON.stringify(model.requests[0].body).includes('Recent commits')).toBe(wanted === true);
+  expect(JSON.stringify(model.requests[0].body).match(/Recent commits:\\n[0-9a-f]{7,} /) !== null).toBe(
+    wanted === true,
+  );
 });

@@ -71,6 +71,8 @@ export function openEditorSettings(workspace: string, scope: Scope): Record<stri
   const folder = join(scope.folder, 'bwrap');
   const { PATH = '' } = process.env;
   mkdirSync(folder);
-  writeFileSync(join(folder, 'bwrap'), readPackageFile('src/runners/claude-code/bwrap.sh'), { mode: 0o700 });
-  return { PATH: `${folder}:${PATH}`, ATARI_PATH: PATH, ATARI_WORKSPACE: workspace };
+  // For its own git commands, Claude Code starts bwrap without an environment.
+  const start = `#!/bin/sh\nPATH=${shellQuote(PATH)} workspace=${shellQuote(workspace)}\n`;
+  writeFileSync(join(folder, 'bwrap'), start + readPackageFile('src/runners/claude-code/bwrap.sh'), { mode: 0o700 });
+  return { PATH: `${folder}:${PATH}` };
 }
