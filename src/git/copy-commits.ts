@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { runProcess } from '../support/process.ts';
+import { runPooled } from '../support/shell-pool.ts';
 import { GitError, gitEnvironment } from './git.ts';
 
 const PIPELINE = `GIT_ALTERNATE_OBJECT_DIRECTORIES=$1 git pack-objects -q --revs --stdout --window=0 |
@@ -11,7 +11,7 @@ const PIPELINE = `GIT_ALTERNATE_OBJECT_DIRECTORIES=$1 git pack-objects -q --revs
  */
 export async function copyCommits(repo: string, from: { clone: string; head: string; since: string }): Promise<void> {
   const objects = `"${join(from.clone, '.git/objects').replace(/["\\]/g, '\\$&')}"`;
-  const { code, stderr } = await runProcess('sh', ['-c', PIPELINE, 'sh', objects], {
+  const { code, stderr } = await runPooled('sh', ['-c', PIPELINE, 'sh', objects], {
     cwd: repo,
     env: gitEnvironment(),
     input: `${from.head}\n^${from.since}\n`,

@@ -1,5 +1,7 @@
+import { resolve } from 'node:path';
 import { codeOf, UsageError } from '../support/errors.ts';
-import { type Environment, type ProcessOptions, type ProcessResult, runProcess } from '../support/process.ts';
+import type { Environment, ProcessOptions, ProcessResult } from '../support/process.ts';
+import { runPooled } from '../support/shell-pool.ts';
 
 export class GitError extends Error {
   override name = 'GitError';
@@ -25,11 +27,12 @@ export async function git(folder: string, args: string[], options: ProcessOption
 export async function tryGit(folder: string, args: string[], options: ProcessOptions = {}): Promise<ProcessResult> {
   const env = { ...gitEnvironment(), ...options.env };
   const settings = SETTINGS.flatMap((setting) => ['-c', setting]);
-  try {
-    return await runProcess('git', ['-C', folder, ...settings, ...args], { ...options, env });
-  } catch (error) {
-    throw codeOf(error) === 'ENOENT' ? new UsageError('git is not on PATH. Install git 2.38 or later.') : error;
-  }
+  const missing = (): UsageError => new UsageError('git is not on PATH. Install git 2.38 or later.');
+  const result = await runPooled('git', ['-C', resolve(folder), ...settings, ...args], { ...options, env }).catch(
+    (error: unknown) => Promise.reject(codeOf(error) === 'ENOENT' ? missing() : error),
+  );
+  if (result.code === 127 && /exec: git: not found/.test(result.stderr)) throw missing();
+  return result;
 }
 
 export function gitFailure(args: string[], result: ProcessResult): GitError {

@@ -6,7 +6,7 @@ import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { packagePath } from '../support/package-files.ts';
-import { runProcess } from '../support/process.ts';
+import { runPooled } from '../support/shell-pool.ts';
 
 /** The processes and temporary files of one agent or command. They end with `close`, or when atari dies. */
 export interface Scope {
@@ -35,7 +35,7 @@ export function openScope(): Scope {
     scratch,
     mark: { ATARI_JOB: mark },
     close: async () => {
-      await runProcess('sh', [REAPER, mark], { env: { ...REAPER_ENV, ATARI_SCRATCH: scratch } });
+      await runPooled('env', [`ATARI_SCRATCH=${scratch}`, 'sh', REAPER, mark], { env: REAPER_ENV });
       // What cannot be removed now, such as a read-only folder, is only litter.
       await rm(folder, { recursive: true, force: true }).catch(() => {});
     },

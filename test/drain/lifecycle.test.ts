@@ -72,7 +72,7 @@ test.for(['kept', 'lost'])(
     const { project, model, drain } = await makeDrain();
     const wrapper = `${project.top}/bin/git`;
     project.write({
-      [wrapper]: `#!/bin/sh\n${findProgram('git')} "$@" || exit\ncase "$*" in *--ff-only*) kill -9 $PPID;; esac\n`,
+      [wrapper]: `#!/bin/sh\n${findProgram('git')} "$@" || exit\ncase "$*" in *--ff-only*) kill -9 $(cat ${project.path('.atari/atari.pid')});; esac\n`,
     });
     chmodSync(wrapper, 0o755);
     const killed = await project.run(['start'], { env: { PATH: `${project.top}/bin:${project.env.PATH}` } });
