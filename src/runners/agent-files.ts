@@ -13,6 +13,8 @@ export const AGENT_SETTINGS_PATHS = [
 
 /** Instructions, and the scripts of hooks, that an agent looks for in its own folder only, and that users often keep out of git. */
 export const AGENT_INSTRUCTION_PATHS = [
+  'AGENTS.md',
+  'AGENTS.override.md',
   'CLAUDE.md',
   'CLAUDE.local.md',
   '.claude/CLAUDE.md',

@@ -21,14 +21,13 @@ export class Runners implements Runner {
   }
 
   async open(spec: SessionSpec, site: Site): Promise<Session> {
-    let runner: Runner;
     try {
-      runner = await this.#pick(spec);
+      const runner = await this.#pick(spec);
+      return await runner.open({ ...spec, prices: { ...this.#settings.prices, ...spec.prices } }, site);
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
       return blockedSession({ cause: 'login', message: error.message });
     }
-    return runner.open({ ...spec, prices: { ...this.#settings.prices, ...spec.prices } }, site);
   }
 
   hasSpare(cwd: string): boolean {
@@ -50,7 +49,9 @@ export class Runners implements Runner {
         ]);
         return new ClaudeCodeRunner(login);
       });
-    if (profile.kind === 'coder') return claudeCode();
+    const codex = (): Promise<Runner> =>
+      this.#once('codex', async () => new (await import('./codex/runner.ts')).CodexRunner());
+    if (profile.kind === 'coder') return profile.agent === 'codex' ? codex() : claudeCode();
     return this.#once(`${profile.runner ?? 'auto'} ${profile.provider ?? CLAUDE_PROVIDER}`, async () => {
       const provider = await readerProvider(profile, this.#settings);
       if (provider === undefined) return claudeCode();

@@ -1,4 +1,5 @@
 // What goes into one session and what comes out, whichever agent runs it. All of it is plain JSON.
+import type { AgentName } from '../config/agents.ts';
 import type { Config } from '../config/schema.ts';
 
 export type JsonSchema = Record<string, unknown>;
@@ -6,8 +7,11 @@ export type JsonSchema = Record<string, unknown>;
 /** Works in a workspace with the user's own settings, skills and MCP servers. */
 export interface CoderProfile {
   kind: 'coder';
+  /** By default `claude`. */
+  agent?: AgentName;
   /** Added to the agent's own system prompt. */
   instructions: string;
+  /** For Claude Code only. */
   extraArgs: string[];
 }
 

@@ -23,6 +23,7 @@ const HOME_STORES = [
   ['.bash_history', '.zsh_history', '.local/share/fish/fish_history', '.psql_history', '.my.cnf'],
 ].flat();
 const CLAUDE_STORES = ['.credentials.json', '.claude.json', 'settings.json', 'backups'];
+const CODEX_STORES = ['auth.json', '.credentials.json', 'config.toml', '.env'];
 const STORE_VARIABLES = ['GOOGLE_APPLICATION_CREDENTIALS', 'AWS_SHARED_CREDENTIALS_FILE', 'AUDIT_DATA_DIR'];
 
 /** The names of variables that hold a login of atari's or of a cloud or forge, as an extended regular expression that grep reads too. */
@@ -37,13 +38,17 @@ export function claudeConfigFolder(): string {
   return process.env.CLAUDE_CONFIG_DIR || join(homedir(), '.claude');
 }
 
+export function codexHome(): string {
+  return resolve(process.env.CODEX_HOME || join(homedir(), '.codex'));
+}
+
 /** Files and folders that confined processes cannot read. The audit's store is among them: it holds open findings. */
 export function credentialStores(): string[] {
   return [
     ...HOME_STORES.map((name) => join(homedir(), name)),
     ...CLAUDE_STORES.map((name) => join(claudeConfigFolder(), name)),
     ...STORE_VARIABLES.flatMap((name) => process.env[name] || []).map((path) => resolve(path)),
-    ...(process.env.CODEX_HOME ? [resolve(process.env.CODEX_HOME, 'auth.json')] : []),
+    ...CODEX_STORES.map((name) => join(codexHome(), name)),
     configFolder(),
     join(stateFolder(), 'audit'),
   ];
