@@ -101,6 +101,10 @@ const redisUrl = scalar(
   { isSecret: true },
 );
 
+const forgeUrl = scalar('an address such as https://git.example.com, without a login', (value) =>
+  value === '' || (/^https?:\/\/[^\s@]+$/i.test(value) && URL.canParse(value)) ? value : undefined,
+);
+
 /** Every setting with its default, written as it would be in a file. */
 export const configSchema = z.strictObject({
   workers: slots.prefault(1),
@@ -112,8 +116,13 @@ export const configSchema = z.strictObject({
     allow_api_key: boolean.prefault(false),
   }),
   tracker: section({
-    backend: choice(['auto', 'builtin', 'br', 'bd']).prefault('auto'),
+    backend: choice(['auto', 'builtin', 'br', 'bd', 'forge']).prefault('auto'),
     timeout: duration.prefault('30s'),
+  }),
+  forge: section({
+    kind: choice(['auto', 'github', 'gitea']).prefault('auto'),
+    remote: scalar('the name of a git remote', (value) => value || undefined).prefault('origin'),
+    url: forgeUrl.prefault(''),
   }),
   workqueue: section({
     poll_interval: duration.prefault('5s'),
@@ -138,6 +147,7 @@ export const configSchema = z.strictObject({
     hooks: boolean.prefault(true),
     subject: subject.prefault(''),
     max_file_mb: decimal(0).prefault(50),
+    auto_merge: boolean.prefault(false),
   }),
   review: section({ mode: choice(['auto', 'always', 'off']).prefault('auto'), model: text.prefault('') }),
   sandbox: section({

@@ -88,6 +88,10 @@ export function commitTree(
   return git(root, args, { input: message, ...unattended });
 }
 
+export async function signsCommits(root: string): Promise<boolean> {
+  return (await git(root, ['config', '--type=bool', '--default=false', 'commit.gpgSign'])) === 'true';
+}
+
 export function treeOf(root: string, commit: string): Promise<string> {
   return git(root, ['rev-parse', `${commit}^{tree}`]);
 }

@@ -8,6 +8,8 @@ export interface Repository {
   root: string;
   /** The landing branch. */
   branch: string;
+  /** Our copy of it, when the branch that counts is on a forge. */
+  ref?: string;
   identity: { name: string; email: string };
 }
 
@@ -98,6 +100,14 @@ export async function readLandingBranch(repo: Repository): Promise<Branch> {
   return landingBranch(repo, await readBranches(repo.root, [repo.branch]));
 }
 
+export function landingRef({ branch, ref }: Pick<Repository, 'branch' | 'ref'>): string {
+  return ref ?? `refs/heads/${branch}`;
+}
+
+export function readTip(repo: Omit<Repository, 'identity'>): Promise<string> {
+  return git(repo.root, ['rev-parse', '--verify', landingRef(repo)]);
+}
+
 export async function isAncestor(root: string, ancestor: string, descendant: string): Promise<boolean> {
   return (await tryGit(root, ['merge-base', '--is-ancestor', ancestor, descendant])).code === 0;
 }
@@ -105,12 +115,12 @@ export async function isAncestor(root: string, ancestor: string, descendant: str
 /** The newest commit on a branch, after `since`, that has this trailer. */
 export async function findByTrailer(
   root: string,
-  { branch, since }: { branch: string; since?: string },
+  { since, ...branch }: Pick<Repository, 'branch' | 'ref'> & { since?: string },
   key: string,
   value: string,
 ): Promise<string | undefined> {
   const format = `--format=%H%n%(trailers:key=${key},valueonly)`;
-  const range = [`refs/heads/${branch}`, ...(since === undefined ? [] : [`^${since}`])];
+  const range = [landingRef(branch), ...(since === undefined ? [] : [`^${since}`])];
   const log = await git(root, [
     'log',
     '-z',

@@ -1,20 +1,24 @@
 import type { Outage } from '../runners/session.ts';
-import type { Change, Lander, LandingOutcome, Ticket, TicketStatus } from './lander.ts';
+import type { Change, Lander, LandingOutcome, RemoteLanding, Ticket, TicketStatus, WaitingBead } from './lander.ts';
 import type { MergeLander } from './merge-lander.ts';
+
+type GatingLander = Lander & Pick<MergeLander, 'tryOut'>;
 
 /** Has work that passed its gates wait for a person: all of it, or only the changes that a check has held. */
 export class ApprovalLander implements Lander {
-  readonly #merge: MergeLander;
-  readonly #always: boolean;
+  readonly remote: RemoteLanding | undefined;
+  readonly #merge: GatingLander;
+  readonly #always: (change: Change) => boolean;
 
-  constructor(merge: MergeLander, always: boolean) {
+  constructor(merge: GatingLander, always: boolean | ((change: Change) => boolean)) {
+    this.remote = merge.remote;
     this.#merge = merge;
-    this.#always = always;
+    this.#always = typeof always === 'boolean' ? () => always : always;
   }
 
   async submit(change: Change, signal: AbortSignal): Promise<LandingOutcome> {
     const { approved, heldBecause, work } = change;
-    const asks = this.#always || change.needsApproval || heldBecause !== undefined;
+    const asks = this.#always(change) || change.needsApproval || heldBecause !== undefined;
     if (!asks || approved === work.head) return this.#merge.submit(change, signal);
     const outcome = await this.#merge.tryOut(change, signal);
     if (outcome.kind !== 'passed') return outcome;
@@ -24,8 +28,8 @@ export class ApprovalLander implements Lander {
   }
 
   /** An approval does not come through here: the work is submitted again, as approved. */
-  async lookUp(ticket: Ticket): Promise<TicketStatus> {
-    return ticket.approval === undefined ? this.#merge.lookUp(ticket) : { kind: 'pending', ticket };
+  async lookUp(ticket: Ticket, bead?: WaitingBead): Promise<TicketStatus> {
+    return ticket.approval === undefined ? this.#merge.lookUp(ticket, bead) : { kind: 'pending', ticket };
   }
 
   tip(): Promise<string> {

@@ -2,7 +2,7 @@
 import { createHash } from 'node:crypto';
 import { git, tryGit } from '../git/git.ts';
 import { commitTree, isUnder, mergeWork } from '../git/merge.ts';
-import { isAncestor, landingBranch, type Repository, readBranches } from '../git/repository.ts';
+import { isAncestor, landingBranch, landingRef, type Repository, readBranches, readTip } from '../git/repository.ts';
 
 export interface BranchPosition {
   /** Of the bead's branch, or of the landing branch while the bead has no work. */
@@ -28,7 +28,7 @@ export async function readPosition(
   storedBase?: string,
 ): Promise<BranchPosition> {
   const branches = await readBranches(repo.root, [repo.branch, branchOf(id)]);
-  const tip = landingBranch(repo, branches).commit;
+  const tip = repo.ref ? await readTip(repo) : landingBranch(repo, branches).commit;
   const own = branches.get(branchOf(id));
   if (own === undefined) return { head: tip, base: tip, tip, hasWork: false, inUse: false };
   const noted = (await tryGit(repo.root, ['rev-parse', '-q', '--verify', baseRef(id)])).stdout.trim() || storedBase;
@@ -75,13 +75,18 @@ export async function deleteBeadBranch(repo: Repository, id: string, head: strin
   await remove().catch(() => {});
 }
 
+/** Says where the work on a bead's branch begins. */
+export async function noteBase(root: string, id: string, base: string): Promise<void> {
+  await git(root, ['update-ref', baseRef(id), base]);
+}
+
 function baseRef(id: string): string {
   return `refs/${branchOf(id).replace('atari/', 'atari/base/')}`;
 }
 
 /** The newest commit that `head` shares with the user's branches. One that holds all of `head` is a copy of the work. */
-async function forkPoint({ root, branch }: Omit<Repository, 'identity'>, head: string): Promise<string | undefined> {
+async function forkPoint({ root, ...branch }: Omit<Repository, 'identity'>, head: string): Promise<string | undefined> {
   const listed = await git(root, ['for-each-ref', '--format=%(refname)', '--no-contains', head, 'refs/heads']);
   const theirs = listed.split('\n').filter((ref) => ref !== '' && !ref.startsWith('refs/heads/atari/'));
-  return (await tryGit(root, ['merge-base', head, `refs/heads/${branch}`, ...theirs])).stdout.trim() || undefined;
+  return (await tryGit(root, ['merge-base', head, landingRef(branch), ...theirs])).stdout.trim() || undefined;
 }

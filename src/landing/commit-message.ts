@@ -42,7 +42,7 @@ export function withTrailer(message: string, change: Pick<Change, 'id' | 'revert
 /** The newest commit on a branch, after `since`, that landed this bead. */
 export function findLanded(
   root: string,
-  range: { branch: string; since?: string },
+  range: { branch: string; ref?: string; since?: string },
   beadId: string,
 ): Promise<string | undefined> {
   return findByTrailer(root, range, TRAILER, oneLine(beadId));

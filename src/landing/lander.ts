@@ -1,5 +1,6 @@
 // How finished work gets onto the landing branch. The drain knows landing by this interface alone.
 import type { Work } from '../git/merge.ts';
+import type { Repository } from '../git/repository.ts';
 import type { Outage } from '../runners/session.ts';
 
 /** A bead's finished work. Its texts are fit to be published. */
@@ -23,7 +24,28 @@ export interface Change {
   approved?: string;
   /** It takes back the bead's landed commit. */
   reverts?: boolean;
+  /** The epic whose pull request carries it, which may be the bead itself. */
+  epic?: WorkEpic;
+  progress?: BeadProgress;
 }
+
+export interface WorkEpic {
+  id: string;
+  title: string;
+  status: string;
+  /** All its beads are closed. */
+  done: boolean;
+}
+
+/** What a run without state must know to keep a bead within its limits. */
+export interface BeadProgress {
+  costUsd: number;
+  repairs: number;
+  /** Digests of the parts of the bead's text that the agent has been given. */
+  heard?: string[];
+}
+
+export type WaitingBead = Pick<Change, 'epic' | 'isCurrent'>;
 
 /** What a pending landing waits for. It is plain JSON, and is kept in the drain's state. */
 export interface Ticket {
@@ -81,7 +103,30 @@ export type TicketStatus =
   /** A person has turned the work down. */
   | { kind: 'declined'; reason: string };
 
+/** What had ended by the commit `since`, or by the time `after`, is of an earlier time that the bead was worked. */
+export interface EarlierLanding extends Pick<Change, 'id' | 'epic'> {
+  since?: string;
+  after?: number;
+}
+
+export interface FoundTicket {
+  kind: 'found';
+  ticket: Ticket;
+  progress: BeadProgress;
+}
+
+/** What a lander adds whose branches are on a forge. Each call may reject. */
+export interface RemoteLanding {
+  /** The branch from which the bead's work starts, as it was at the last fetch. */
+  repoFor(bead: Pick<Change, 'id' | 'epic'>): Promise<Repository>;
+  /** Brings that branch up to date. */
+  refresh(bead: Pick<Change, 'id' | 'epic'>): Promise<void>;
+  /** What any run, on any machine, has submitted for the bead. */
+  find(query: EarlierLanding): Promise<Landed | FoundTicket | undefined>;
+}
+
 export interface Lander {
+  readonly remote?: RemoteLanding;
   /** The commit from which new work starts. */
   tip(): Promise<string>;
   /**
@@ -95,7 +140,7 @@ export interface Lander {
   /** Never rejects. Aborting withdraws the change, unless it is landing at that moment. */
   submit(change: Change, signal: AbortSignal): Promise<LandingOutcome>;
   /** Is cheap enough to call at every poll. */
-  lookUp(ticket: Ticket): Promise<TicketStatus>;
+  lookUp(ticket: Ticket, bead?: WaitingBead): Promise<TicketStatus>;
   /** Lines for the end of a run, such as which gates were flaky. */
   remarks(): string[];
   /** Resolves when the gate runs that were called off have ended too. */

@@ -9,7 +9,7 @@ import type { Tracker } from './tracker.ts';
 export interface TrackerOptions {
   /** The project's top folder. */
   root: string;
-  backend: 'auto' | Tracker['backend'];
+  backend: 'auto' | Exclude<Tracker['backend'], 'forge'>;
   env: Environment;
   /** Who signs comments and new beads. */
   actor?: string;
@@ -22,12 +22,19 @@ export interface TrackerOptions {
 }
 
 /** Opens the tracker that the project's settings choose. */
-export function openProjectTracker(
+export async function openProjectTracker(
   { root, config }: Pick<LoadedConfig, 'root' | 'config'>,
-  options: Pick<TrackerOptions, 'actor' | 'mark' | 'create'> = {},
+  options: Pick<TrackerOptions, 'actor' | 'mark' | 'create'> & { env?: Environment } = {},
 ): Promise<Tracker> {
   const { backend, timeout: timeoutMs } = config.tracker;
-  return openTracker({ root, backend, timeoutMs, env: process.env, ...options });
+  const { env = process.env, actor = 'atari' } = options;
+  if (backend !== 'forge') return openTracker({ ...options, root, backend, timeoutMs, env });
+  const [{ openForge }, { ForgeTracker }] = await Promise.all([
+    import('../forge/open.ts'),
+    import('./forge/forge-tracker.ts'),
+  ]);
+  const { label } = config.workqueue;
+  return new ForgeTracker(await openForge(root, config, env), { name: label || 'atari', isShown: label !== '' }, actor);
 }
 
 /** Opens a tracker in `.beads`: the program that owns a database there, or else the file. */

@@ -46,6 +46,8 @@ export interface BeadDetail extends Bead {
   comments: Comment[];
   updatedAt?: number;
   closedAt?: number;
+  /** When atari's claim was made, if the tracker knows that apart from `updatedAt`. */
+  claimedAt?: number;
 }
 
 export interface Readiness {
@@ -128,7 +130,7 @@ export interface WatchOptions {
  * a person must mend something, such as a broken line or a missing program, and with another error otherwise.
  */
 export interface Tracker {
-  readonly backend: 'builtin' | 'br' | 'bd';
+  readonly backend: 'builtin' | 'br' | 'bd' | 'forge';
   /** Where the beads are, for a person to read. */
   readonly place: string;
   /** The `.beads` folder in use, after `BEADS_DIR` and any redirect, if the beads are kept in one. */

@@ -30,6 +30,8 @@ export async function makeLanding({
   config = {},
   env = {},
   create = (options): any => new MergeLander(options),
+  /** Puts the project on a forge, and gives more options for `create`. */
+  host = async (_project: Project, _repo, _config): Promise<object> => ({}),
 } = {}) {
   const project = makeProject({ files });
   useEnvironment({ ...project.env, ...env });
@@ -47,7 +49,15 @@ export async function makeLanding({
     copy: [],
     sandbox: settings.sandbox,
   });
-  const options = { repo, config: settings, gates, placeAt, executor, frozen: ['.beads', '.atari'] };
+  const options = {
+    repo,
+    config: settings,
+    gates,
+    placeAt,
+    executor,
+    frozen: ['.beads', '.atari'],
+    ...(await host(project, repo, settings)),
+  };
   /** Each call stands for a new run of the program. */
   const open = (changes = {}) =>
     create({ ...options, emit: (event) => events.push(event), folder: `${project.top}/memory`, ...changes });
@@ -82,6 +92,7 @@ export async function makeLanding({
   return {
     project,
     repo,
+    options: options as any,
     lander,
     open,
     change,

@@ -1,15 +1,19 @@
 import { describe, expect, test } from 'vitest';
+import { configSchema } from '../../src/config/schema.ts';
 import { UsageError } from '../../src/support/errors.ts';
+import { openProjectTracker } from '../../src/tracker/open.ts';
 import type { Tracker } from '../../src/tracker/tracker.ts';
+import { useForges } from '../forge/forges.ts';
 import { makeProject } from '../support/fixtures.ts';
 import type { Project } from '../support/project.ts';
 import { hasBd, trackerOf, useBd, useBr } from '../support/trackers.ts';
 
-const BACKENDS: { name: string; backend: string; setUp: (project: Project) => unknown; skip?: boolean }[] = [
+const BACKENDS: { name: string; backend: string; setUp: (project: Project) => any; skip?: boolean }[] = [
   { name: 'built-in', backend: 'builtin', setUp: (project) => project.setBeads([]) },
   { name: 'br 0.1.12 (stand-in)', backend: 'br', setUp: (project) => useBr(project) },
   { name: 'later br (stand-in)', backend: 'br', setUp: (project) => useBr(project, [], { later: true }) },
   { name: 'bd (needs bd and its server)', backend: 'bd', setUp: useBd, skip: !hasBd },
+  ...useForges().map(({ name, skip, host }) => ({ name, backend: 'forge', setUp: host, skip })),
 ];
 
 const readyIds = async (tracker: Tracker) =>
@@ -20,13 +24,15 @@ const readyIds = async (tracker: Tracker) =>
 
 for (const { name, backend, setUp, skip } of BACKENDS) {
   describe.skipIf(skip)(name, () => {
-    const open = () => {
+    const open = async () => {
       const project = makeProject();
-      setUp(project);
-      return trackerOf(project, { actor: 'tester' });
+      const hosted = await setUp(project);
+      if (backend !== 'forge') return trackerOf(project, { actor: 'tester' });
+      const config = configSchema.parse({ tracker: { backend }, forge: hosted.settings });
+      return openProjectTracker({ root: project.root, config }, { actor: 'tester', env: project.env });
     };
 
-    test('is chosen from what is in .beads, and keeps every field of a new bead', async () => {
+    test('is the one that the project has, and keeps every field of a new bead', async () => {
       const tracker = await open();
       expect(tracker.backend).toBe(backend);
       const parent = await tracker.create({ title: 'Epic', type: 'epic' });
@@ -63,13 +69,13 @@ for (const { name, backend, setUp, skip } of BACKENDS) {
       const tracker = await open();
       const id = await tracker.create({ title: 'Wanted' });
       const claim = (assignee: string) => tracker.update(id, { status: 'in_progress', assignee }, { status: 'open' });
-      expect(await Promise.all(['a', 'b', 'c'].map(claim))).toEqual([true, false, false]);
+      expect(await Promise.all(['sam', 'bot', 'c'].map(claim))).toEqual([true, false, false]);
       const release = { status: 'open', assignee: '', comment: 'Gave up' };
-      expect(await tracker.update(id, release, { status: 'in_progress', assignee: 'b' })).toBe(false);
-      expect(await tracker.update(id, release, { status: 'in_progress', assignee: 'a' })).toBe(true);
+      expect(await tracker.update(id, release, { status: 'in_progress', assignee: 'bot' })).toBe(false);
+      expect(await tracker.update(id, release, { status: 'in_progress', assignee: 'sam' })).toBe(true);
       const comments = [{ author: 'tester', text: 'Gave up' }];
       expect(await tracker.show(id)).toMatchObject({ status: 'open', assignee: '', comments });
-      expect(await claim('b')).toBe(true);
+      expect(await claim('bot')).toBe(true);
     });
 
     test('a reopened bead loses its closing, and a repeated comment is kept', async () => {
@@ -127,17 +133,18 @@ for (const { name, backend, setUp, skip } of BACKENDS) {
       expect(await tracker.show(id)).toMatchObject({ ...texts, closeReason: '--force', comments });
     });
 
-    test('texts that no argument could hold are kept whole', async () => {
+    test('texts that no argument could hold are kept whole, up to a limit', async () => {
       const tracker = await open();
-      const id = await tracker.create({ title: 'Long', description: 'é'.repeat(70_000) });
+      const [size, limit] = backend === 'forge' ? [60_000, 'limit of 65536'] : [70_000, 'limit of 5 MB'];
+      const id = await tracker.create({ title: 'Long', description: 'é'.repeat(size) });
       await tracker.update(id, {
         status: 'closed',
         closeReason: 'ü'.repeat(30_000),
         comment: `a\0${'€'.repeat(50_000)}`,
       });
       const stored = JSON.stringify(await tracker.show(id));
-      expect(['é', 'ü', '€'].map((char) => stored.split(char).length - 1)).toEqual([70_000, 30_000, 50_000]);
-      await expect(tracker.update(id, { comment: 'x'.repeat(5.5e6) })).rejects.toThrow('limit of 5 MB');
+      expect(['é', 'ü', '€'].map((char) => stored.split(char).length - 1)).toEqual([size, 30_000, 50_000]);
+      await expect(tracker.update(id, { comment: 'x'.repeat(5.5e6) })).rejects.toThrow(limit);
     });
 
     test('what has not changed stays the same object', async () => {

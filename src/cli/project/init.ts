@@ -17,7 +17,7 @@ export async function init({ dryRun = false }: { dryRun?: boolean }, command: Co
   const { root, config } = loadProject(command);
   const commands = resolveCommands(root, config);
   const beads = findBeadsFolder(root, process.env);
-  const hasOtherTracker = findDatabase(beads) !== undefined || /^b[rd]$/.test(config.tracker.backend);
+  const hasOtherTracker = findDatabase(beads) !== undefined || /^(br|bd|forge)$/.test(config.tracker.backend);
   const files = new Map([[join(root, PROJECT_CONFIG), configText(commands)]]);
   if (!hasOtherTracker) files.set(join(beads, TRACKER_FILE), '');
 
