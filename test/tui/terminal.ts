@@ -14,6 +14,8 @@ const SHELL = 'trap : INT; echo "Before"; stty -g >"$0/before"; "$@"; echo "Exit
 export interface TerminalOptions {
   size?: [columns: number, rows: number];
   env?: Record<string, string>;
+  /** What to run in place of atari. */
+  program?: string[];
 }
 
 export class Terminal {
@@ -21,10 +23,11 @@ export class Terminal {
   readonly #env: Record<string, string>;
   #open = true;
 
-  constructor(project: Project, args: string[], { size = [120, 30], env = {} }: TerminalOptions = {}) {
+  constructor(project: Project, args: string[], options: TerminalOptions = {}) {
+    const { size = [120, 30], env = {}, program = [process.execPath, ATARI] } = options;
     this.#folder = mkdtempSync(join(project.top, 'tmux-'));
     this.#env = { ...project.env, LANG: 'C.UTF-8', ...env };
-    const command = ['/bin/sh', '-c', SHELL, this.#folder, process.execPath, ATARI, ...args];
+    const command = ['/bin/sh', '-c', SHELL, this.#folder, ...program, ...args];
     const window = ['-x', String(size[0]), '-y', String(size[1]), '-c', project.root];
     this.tmux(
       '-f',

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { Argument, type Command } from 'commander';
 import type { EventsOptions } from './events.ts';
 
 export function addProjectCommands(program: Command): void {
@@ -25,5 +25,16 @@ export function addProjectCommands(program: Command): void {
     .option('--json', "print the values alone, in the config file's shape")
     .action(async (options: { json?: boolean }, command: Command) =>
       (await import('./config.ts')).printConfig(options, command),
+    );
+  program
+    .command('completion')
+    .description('print the script that completes commands and bead ids in your shell')
+    .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
+    .action(async (shell: string) => (await import('./completion.ts')).printScript(shell));
+  program
+    .command('complete', { hidden: true })
+    .argument('[words...]')
+    .action(async (words: string[], _options, command: Command) =>
+      (await import('./completion.ts')).complete(words, command),
     );
 }
