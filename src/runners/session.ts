@@ -80,6 +80,8 @@ export type SessionEvent =
   | { type: 'tool_result'; id: string; isError: boolean; text: string }
   /** A tool showed the model these lines, counted from 1. For an empty file, `to` is 0. */
   | { type: 'file_read'; path: string; from: number; to: number }
+  /** A request failed, and is sent again at `until`, in milliseconds since the epoch. */
+  | { type: 'waiting'; message: string; until: number }
   /** A reply began to arrive. After the first, the prompt is in the provider's cache. */
   | { type: 'reply'; turn: number };
 
@@ -143,7 +145,8 @@ export type SessionEnd =
   /** The provider declined the request. */
   | { kind: 'refused'; message: string }
   | { kind: 'outage'; outage: Outage }
-  | { kind: 'failed'; message: string };
+  /** With `tooLarge`, the prompt does not fit in the model's context. */
+  | { kind: 'failed'; message: string; tooLarge?: boolean };
 
 export interface Denial {
   tool: string;

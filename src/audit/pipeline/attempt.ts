@@ -26,6 +26,7 @@ export interface AttemptContext extends ReviewInputs {
   reservation: BudgetReservation;
   signal: AbortSignal;
   onReply(): void;
+  onWait(message: string, until: number): void;
   /** The answer is stored, so what follows from it need not wait for the session to close. */
   onAnswer(): void;
   /** The journal or the snapshot cannot be used. */
@@ -115,6 +116,7 @@ export async function attempt(task: StageTask, context: AttemptContext): Promise
             task.sentTo = [...(task.sentTo ?? []), event.sentTo];
           }
           if (event.type === 'reply') context.onReply();
+          if (event.type === 'waiting') context.onWait(event.message, event.until);
         }),
       ask: async (request) =>
         guarded(() => {

@@ -11,6 +11,8 @@ const OVERLOADS = 3;
 /** A limit that ends this soon is a rate limit, and is sat out unasked, so often in a row while no answer comes. */
 const SHORT_LIMIT_MS = 15 * 60_000;
 const SHORT_LIMITS = 5;
+/** Sessions meet a limit together, so a wait is told only if it ends this long after the last one told, and after now. */
+const NOTICEABLE_WAIT_MS = 3000;
 
 interface Options {
   wait: boolean;
@@ -30,6 +32,7 @@ export class RetryPolicy {
   readonly #tries = new Map<string, number>();
   #givenUpInARow = 0;
   #limitsInARow = 0;
+  #toldUntil = 0;
 
   constructor(options: Options) {
     this.#options = options;
@@ -60,6 +63,18 @@ export class RetryPolicy {
     task.failure = { reason: oneLine(reason, 1000), refused: end.kind === 'refused' };
   }
 
+  /** A session waits by itself, and has not ended. */
+  noteWait(message: string, until: number): void {
+    if (until - Math.max(this.#toldUntil, this.#options.clock.now()) >= NOTICEABLE_WAIT_MS)
+      this.#tellWait(message, until);
+  }
+
+  #tellWait(message: string, until: number): void {
+    const { clock, onNotice } = this.#options;
+    this.#toldUntil = until;
+    onNotice(`${message} Waiting ${formatDuration(until - clock.now())}, until ${new Date(until).toISOString()}.`);
+  }
+
   #reasonToFail(task: StageTask, end: SessionEnd): string | undefined {
     switch (end.kind) {
       case 'budget':
@@ -85,7 +100,7 @@ export class RetryPolicy {
   }
 
   #sitOut(task: StageTask, outage: Outage): string | undefined {
-    const { wait, clock, stages, onNotice } = this.#options;
+    const { wait, clock, stages } = this.#options;
     const passes = outage.cause === 'overloaded' || outage.cause === 'usage_limit';
     const isBrief = this.#isRateLimit(outage) && this.#limitsInARow <= SHORT_LIMITS;
     if (!passes || (outage.cause === 'usage_limit' && !wait && !isBrief)) {
@@ -100,11 +115,7 @@ export class RetryPolicy {
     const before = this.heldUntil();
     this.#gate.report(outage, clock.now());
     const until = this.heldUntil();
-    if (until !== undefined && until !== before) {
-      onNotice(
-        `${outage.message} Waiting ${formatDuration(until - clock.now())}, until ${new Date(until).toISOString()}.`,
-      );
-    }
+    if (until !== undefined && until !== before) this.#tellWait(outage.message, until);
     return undefined;
   }
 

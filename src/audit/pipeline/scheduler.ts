@@ -7,6 +7,7 @@ import type { Audit } from '../runs/run.ts';
 import type { Source } from '../source.ts';
 import { stageSession } from '../stages/session.ts';
 import type { StageSettings } from '../stages/settings.ts';
+import { splitSweep } from '../sweep/split.ts';
 import { attempt, jobId, type Journal } from './attempt.ts';
 import type { Findings } from './findings.ts';
 import { plan } from './plan.ts';
@@ -161,11 +162,13 @@ export class Scheduler {
         session: this.#sessionOf(task.stage),
         signal: this.#abort.signal,
         onReply: () => this.#noteReply(task.stage),
+        onWait: (message, until) => this.#retries.noteWait(message, until),
         onAnswer: () => this.#replan(),
         onError: (error) => this.#cancel({ error }),
       });
-      this.#retries.judge(task, end, this.running.size);
-      if (task.state !== 'done') journal.save([task]);
+      const otherHalf = splitSweep(task, end);
+      if (otherHalf === undefined) this.#retries.judge(task, end, this.running.size);
+      if (task.state !== 'done') journal.save(otherHalf && audit.tasks.add(otherHalf) ? [task, otherHalf] : [task]);
       executor.forget(id);
     } catch (error) {
       this.#cancel({ error });

@@ -33,6 +33,8 @@ export interface Asker {
   /** A reply began to arrive. */
   onStart(): void;
   onText(text: string): void;
+  /** The next try is not sent before `until`. */
+  onWait(message: string, until: number): void;
 }
 
 type Result = { message: AssistantMessage; failure?: undefined } | { failure: Failure };
@@ -75,6 +77,7 @@ export class ModelClient {
       if (count > (failure.kind === 'passing' ? provider.retries : MOST_RATE_LIMITS) || waitedMs > idleTimeoutMs) {
         return { kind: 'final', end: { kind: 'outage', outage: failure.outage } };
       }
+      asker.onWait(failure.outage.message, Math.round(Math.max(Date.now() + waitMs, throttle.heldUntil)));
       await sleep(waitMs, null, { signal: asker.signal });
     }
   }

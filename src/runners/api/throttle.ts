@@ -26,6 +26,10 @@ export class Throttle {
     this.#retries = retries;
   }
 
+  get heldUntil(): number {
+    return this.#heldUntil;
+  }
+
   /** Gives a final failure when the limit has outlasted all retries. Rejects when `signal` aborts before the turn. */
   async send<T extends { failure?: Failure }>(
     request: () => Promise<T>,

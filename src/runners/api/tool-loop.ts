@@ -120,6 +120,7 @@ export class ToolLoop {
       book: (usage) => this.#book(usage),
       onStart: () => this.#announced === this.#turns && this.#emit({ type: 'reply', turn: ++this.#announced }),
       onText: (text) => spec.streamText && this.#emit({ type: 'text_delta', text }),
+      onWait: (message, until) => this.#emit({ type: 'waiting', message, until }),
     };
     const tools = this.#toolbox.tools.map(({ name, description, parameters }) => ({ name, description, parameters }));
     await this.#maySpend();
@@ -133,7 +134,8 @@ export class ToolLoop {
       const reply = share > USABLE_CONTEXT ? undefined : await client.reply(context, asker);
       if (reply !== undefined && !('kind' in reply)) return reply;
       if (reply?.kind === 'final') return reply.end;
-      if (!history.shorten()) return { kind: 'failed', message: `The question does not fit in the context of ${id}.` };
+      if (!history.shorten())
+        return { kind: 'failed', message: `The question does not fit in the context of ${id}.`, tooLarge: true };
       if (wrapUp !== '') history.remind(wrapUp);
     }
   }

@@ -40,6 +40,8 @@ export function endOfResult(result: SDKResultMessage, trouble: ApiTrouble, model
     return { kind: 'no_answer', message: oneLine(text, 500) };
   if (result.subtype !== 'success' && result.startup_failure_reason !== undefined) return failedStart(text);
   if (!result.is_error) return { kind: 'finished', text };
+  if (result.terminal_reason === 'prompt_too_long' || result.terminal_reason === 'blocking_limit')
+    return { kind: 'failed', message: oneLine(text, 500), tooLarge: true };
   const status = (result.subtype === 'success' ? result.api_error_status : undefined) ?? trouble.status;
   const fromApi = result.terminal_reason === 'api_error' || trouble.error !== undefined;
   const outage = fromApi ? outageOf({ ...trouble, status }, model, text) : undefined;

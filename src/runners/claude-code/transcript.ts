@@ -46,6 +46,8 @@ export class Transcript {
     if (message.subtype === 'api_retry') {
       const resetsAt = message.usage_limit && message.usage_limit.resets_at * 1000;
       this.trouble = { error: message.error, status: message.error_status, resetsAt };
+      const until = Date.now() + Math.round(message.retry_delay_ms);
+      if (message.error_status === 429) return [{ type: 'waiting', message: 'The provider limits the rate.', until }];
     } else if (message.subtype === 'model_refusal_no_fallback') {
       this.trouble.refusal = message.api_refusal_explanation ?? message.content;
     } else if (message.subtype === 'init' && this.sessionId === undefined) {

@@ -134,3 +134,13 @@ test.each([
   expect(takeRoles()).toEqual(['report', 'trace']);
   expect((await report()).findings).toMatchObject([{ file: 'db.js', line_start: 2 }]);
 });
+
+test.for(['api', 'claude-code'])('on %s, the user is told while a session waits out a rate limit', async (runner) => {
+  const { start } = await makeAudit({
+    stages: { defaults: { runner } },
+    parts: { recon: () => ({ error: { status: 429 }, headers: { 'retry-after': '20' } }) },
+  });
+  const { output } = start();
+  await until(() => output.stderr.includes('Waiting'));
+  expect(output.stderr).toMatch(/The provider limits the rate.* Waiting \d+s, until /);
+});

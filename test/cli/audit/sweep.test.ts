@@ -170,3 +170,33 @@ test("with the longest summary, a hunter's first request is under 10 KB", async 
   await audit();
   expect(sessions('hunt').map(({ bytes }) => bytes < 10_000)).toEqual([true, true]);
 });
+
+test('a refused pack is split until only the refused file is a gap', async () => {
+  const { audit, report, parts } = await makeAudit({
+    sweep: true,
+    files: { ...numbered(4), 'db.js': FLAWED },
+    parts: {
+      ...noPlan(),
+      hunt: (_, request) => (sweptLines(request).some(({ file }) => file === 'f2.js') ? { refusal: true } : undefined),
+    },
+  });
+  expect((await audit()).code).toBe(5);
+  expect(await report()).toMatchObject({
+    findings: [{ file: 'db.js' }],
+    coverage: { files_read: 4, gaps: [{ area: 'f2.js' }] },
+  });
+  delete parts.hunt;
+  expect((await audit('--resume')).code).toBe(0);
+});
+
+test.for(['api', 'claude-code'])('on %s, a pack too large for the context is split until it fits', async (runner) => {
+  const tooLong = { error: { status: 400, message: 'prompt is too long: 20000 tokens > 16000 maximum' } };
+  const { audit, report } = await makeAudit({
+    sweep: true,
+    stages: { stages: { hunt: { runner } } },
+    files: { 'a.js': CLEAN, 'long.js': `${fullPack('long')}${FLAWED}` },
+    parts: { ...noPlan(), hunt: (_, request) => (sweptLines(request).length > 600 ? tooLong : undefined) },
+  });
+  expect((await audit()).code).toBe(0);
+  expect(await report()).toMatchObject({ findings: [{ line_start: 1003 }], coverage: { percent_read: 100 } });
+});
