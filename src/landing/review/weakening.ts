@@ -35,7 +35,14 @@ const ASSERTION =
   /\b(assert\w*|expect|should|refute\w*|require\.\w+|(EXPECT|ASSERT|TEST_ASSERT|CHECK|REQUIRE)\w*|Assert\.\w+|t\.\w+\(|throw|exit [1-9])/;
 const HOLLOW_ASSERTION = /\b(assert\w*(\.\w+)?|expect)[(! ]+(true|True|1)\s*(\)|$)/;
 const SKIP =
-  /\.(skip|only|todo|failing|fails)\w*\b|\b(x(it|describe|test)|f(it|describe))[( ]|\b(skip|todo|ignore)\s*:|@(Disabled|Ignore)|\[Ignore|\bSkip\s*=|#\[(ignore|cfg\(any\(\)\))|\.Skip(f|Now)?\(|\bxfail\b|markTestSkipped|GTEST_SKIP|DISABLED_|^\s*(skip|pending)\b|^\s*(return;?|exit 0|(process|sys|os)\.[eE]xit\(0?\);?)\s*$|\bif\s*\(?(false|False|0)\b|go:build ignore/;
+  /\.(skip|only|todo|failing|fails)\w*\b|\b(x(it|describe|test)|f(it|describe))[( ]|\b(skip|todo|ignore)\s*:|@(Disabled|Ignore)|\[Ignore|\bSkip\s*=|#\[(ignore|cfg\(any\(\)\))|\.Skip(f|Now)?\(|\bxfail\b|markTestSkipped|GTEST_SKIP|DISABLED_|^\s*(skip|pending)\b|^\s*(return;?|exit 0|(process|sys|os)\.[eE]xit\(0?\);?)\s*$|^\s*if\b.*[):]\s*return;?\s*$|\bif\s*\(?(false|False|0)\b|go:build ignore/;
+const OPENS_COMMENT = /^\+\s*(\/\*|=begin|<!--|"""|''')/;
+const CLOSES_COMMENT = /\*\/|=end|-->|"""|'''/;
+const OPENS_GUARD = /^\+\s*(if|unless|try|begin|with .*suppress)\b/;
+const MOCKS_MODULE = /\b(jest|vi)\.(doM|m)ock\(|\bmock\.module\(/;
+const IMPORT = /^\s*(import|from|use)\s|\brequire\(/;
+const DEFINED_NAME = /\b(?:const|let|var|function|def|class|fn)\s+(\w+)/;
+const TEST_DATA = /\.(jsonl?|ya?ml|[ct]sv|txt|snap|xml|toml|golden)$/;
 const ABOUT_CHECKS = /test|check|lint|verify|spec\b/i;
 const LETS_OFF =
   /skip|exclude|ignore|deselect|disabled|will_fail|[=:]\s*false\b|\|\|\s*(true|:)|exit 0|^\t-|^\s*(test|check):/i;
@@ -77,7 +84,8 @@ export async function findWeakenings(change: ChangeToCheck, commands: string[]):
       const endingOf = (path: string): string => posix.basename(path).replace(/^[^.]*/, '');
       if (status !== 'M' && (status !== 'R' || !TEST_FILE.test(to) || endingOf(from) !== endingOf(to)))
         return 'a file of the tests is deleted or moved away';
-      return lostTests(await hunks());
+      const changes = await hunks();
+      return TEST_DATA.test(from) ? lostData(changes) : (lostTests(changes) ?? hollowedTests(changes));
     }
     const words = await wordsOfGates();
     if (words.has(from) || words.has(`./${from}`)) return 'a script that the gates run changes';
@@ -100,6 +108,49 @@ function lostTests(hunks: Hunk[]): string | undefined {
   if (count(added, SKIP) > count(removed, SKIP)) return 'a test may be skipped';
   const real = (lines: string[]): number => count(lines, ASSERTION) - count(lines, HOLLOW_ASSERTION);
   return real(added) < real(removed) ? 'an assertion is removed' : lostMarkedTests(hunks);
+}
+
+/** The tests and their assertions are all still there, but may no longer run, or no longer reach the code. */
+function hollowedTests(hunks: Hunk[]): string | undefined {
+  const [removed, added] = [hunks.flatMap((hunk) => hunk.removed), hunks.flatMap((hunk) => hunk.added)];
+  if (hunks.some(enclosesOldLines)) return 'old lines of a test are put in a comment, a condition or a try';
+  const callsIn = (lines: string[]): Set<string> => new Set(lines.flatMap((line) => line.match(/\b\w+(?=\()/g) ?? []));
+  const [lost] = callsIn(removed.filter((line) => ASSERTION.test(line))).difference(callsIn(added));
+  if (lost !== undefined) return `an assertion no longer calls ${lost}`;
+  const imported = new Set(removed.filter((line) => IMPORT.test(line)).flatMap(wordsIn));
+  const shadows = added.some((line) => !IMPORT.test(line) && imported.has(DEFINED_NAME.exec(line)?.[1] ?? ''));
+  return shadows || count(added, MOCKS_MODULE) > count(removed, MOCKS_MODULE)
+    ? 'a test gets a stand-in for what it imported'
+    : undefined;
+}
+
+/** Lines that the change adds open a block, and the old lines after them are in it, as they were or indented. */
+function enclosesOldLines({ text, removed }: Hunk): boolean {
+  const assertions = new Set(removed.filter((line) => ASSERTION.test(line)).map((line) => line.trim()));
+  const depthOf = (line: string): number => line.slice(1).search(/\S/);
+  const lines = text
+    .split('\n')
+    .slice(1)
+    .filter((line) => !line.startsWith('-') && depthOf(line) >= 0);
+  const isOld = (line: string): boolean => line.startsWith(' ') || assertions.has(line.slice(1).trim());
+  let comment = false;
+  let guard: string | undefined;
+  for (const line of lines) {
+    // Between braces, the old lines may not have been indented.
+    const encloses = comment || (guard !== undefined && (depthOf(line) > depthOf(guard) || /\{\s*$/.test(guard)));
+    if (encloses && isOld(line) && (ASSERTION.test(line) || NAMED_TEST.test(line))) return true;
+    // The line that ends a block is no deeper than the one that began it.
+    if (guard !== undefined && depthOf(line) <= depthOf(guard)) guard = undefined;
+    if (comment) comment = !CLOSES_COMMENT.test(line);
+    else if (OPENS_COMMENT.test(line)) comment = !CLOSES_COMMENT.test(line.replace(OPENS_COMMENT, ''));
+    else if (OPENS_GUARD.test(line) && /(^\+\s*(if|unless|begin)\b[^;}]*|[{:])\s*$/.test(line)) guard ??= line;
+  }
+  return false;
+}
+
+function lostData(hunks: Hunk[]): string | undefined {
+  const growth = hunks.reduce((sum, { added, removed }) => sum + added.length - removed.length, 0);
+  return growth < 0 ? 'the data of a test shrinks' : undefined;
 }
 
 function lostMarkedTests(hunks: Hunk[]): string | undefined {
