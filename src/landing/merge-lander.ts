@@ -9,6 +9,7 @@ import { AGENT_SETTINGS_PATHS } from '../runners/agent-files.ts';
 import type { Outage } from '../runners/session.ts';
 import { CommandRunner } from './command-runner.ts';
 import { type AcceptedWork, Committer } from './commit/committer.ts';
+import { refuseUndone } from './commit/undone.ts';
 import { EDIT_ROUNDS, Gates } from './gates/gates.ts';
 import type { Change, Lander, LandingOutcome, NeedsRepair, Ticket, TicketStatus } from './lander.ts';
 import { LandingMemory } from './memory.ts';
@@ -146,6 +147,10 @@ export class MergeLander implements Lander {
       if (result.kind !== 'edited') return outcomeOf(result, repo.branch);
       if (round === EDIT_ROUNDS) return this.#unlessTipFails(neverSettles(result.edits), signal);
       const tree = await editTree(repo.root, result.commit, result.edits);
+      const versions = { before: result.parent, work: result.commit, edited: tree };
+      // A revert also takes back what the gates had added to the commit.
+      const undone = change.reverts ? undefined : await refuseUndone(repo.root, versions, 'gates');
+      if (undone !== undefined) return undone;
       work = { head: await commitTree(repo, tree, [result.parent], "Take up the gates' edits\n"), base: result.parent };
     }
   }

@@ -2,7 +2,7 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { branchOf, catchUp, deleteBeadBranch, readPosition } from '../../src/landing/bead-branch.ts';
 import { landed } from '../support/drain.ts';
-import { makeLanding, never } from './support.ts';
+import { makeLanding, never, writeScripts } from './support.ts';
 
 const FORMAT = 'sed -i s/var/let/ *.js';
 
@@ -29,6 +29,18 @@ test('edits that the gates make on the bare tip are announced, and join the firs
   expect(await submit('a-1', {})).toEqual({ kind: 'landed', commit: undefined });
   await submit('a-2');
   expect(project.git('show', '--name-only', '--format=')).toBe('a-2.txt\nold.js');
+});
+
+test.for(['gates', 'hooks'])('an edit that the %s undo is sent back, unless it is only white space', async (by) => {
+  const generate = 'cp schema made';
+  const files = { schema: 'a\n', made: 'a\n' };
+  const { project, submit } = await makeLanding({ files, gates: by === 'gates' ? [generate] : [] });
+  if (by === 'hooks') writeScripts(project, { '.git/hooks/pre-commit': `${generate}; git add made` });
+  const refusal = { kind: 'needs_repair', reason: `The ${by} undo the work's changes to made.` };
+  expect(await submit('a-1', { made: 'b\n', news: 'Mended.\n' })).toMatchObject(refusal);
+  expect(await submit('a-2', { made: 'a \n\n', news: 'More.\n' })).toMatchObject({ kind: 'landed' });
+  expect(await submit('a-3', { schema: 'c\n' })).toMatchObject({ kind: 'landed' });
+  expect(project.read('made')).toBe('c\n');
 });
 
 test('a gate that stamps a file never settles, which is laid to the bead or to the landing branch', async () => {

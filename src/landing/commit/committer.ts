@@ -19,6 +19,7 @@ import { conflictWith, listOf, sendBack, setupOutage } from '../refusals.ts';
 import { type CommitHooks, findHooks } from './hook-files.ts';
 import { cannotRun, type ProposedCommit, runHooks } from './hooks.ts';
 import { inspectChange } from './inspect.ts';
+import { refuseUndone } from './undone.ts';
 
 export interface CommitterOptions {
   repo: Repository;
@@ -85,6 +86,9 @@ export class Committer {
     if (judged.kind !== 'accepted') return judged;
     if (judged.message !== message) accepted.message = withTrailer(secrets.mask(judged.message), change);
     if (judged.tree === merged.tree) return accepted;
+    const versions = { before: tip, work: merged.tree, edited: judged.tree };
+    const undone = change.reverts ? undefined : await refuseUndone(repo.root, versions, 'hooks');
+    if (undone !== undefined) return undone;
     const edited = { head: await commitTree(repo, judged.tree, [tip], "Take up the hooks' edits\n"), base: tip };
     const again = await mergeWork(repo, edited, tip, frozen);
     return (await this.#inspect(again, tip, secrets)) ?? { ...accepted, work: edited, merged: { ...again, onto: tip } };

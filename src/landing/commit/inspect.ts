@@ -3,8 +3,8 @@ import { createReadStream, mkdtempDisposableSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { git } from '../../git/git.ts';
-import { diffTrees } from '../../git/merge.ts';
+import { git, splitNul } from '../../git/git.ts';
+import { diffTrees, type FileEdit } from '../../git/merge.ts';
 import type { Secrets } from '../../sandbox/secrets.ts';
 import type { NeedsRepair } from '../lander.ts';
 import { listOf, sendBack } from '../refusals.ts';
@@ -15,12 +15,16 @@ const LABELLED_MARKER = /^(<{7}|>{7}) +[^\s<>]/;
 const MARKER = /^(<{7,}|={7,}|>{7,})(?:\s|$)/;
 /** Those that `catchUp` leaves are labelled with commits. */
 const OUR_MARKER = /^(<{7,}|>{7,}) [0-9a-f]{40}/;
+/** By its form, as the workspace may have been on another machine. */
+const WORKSPACE_PATH = /\/atari\/workspaces\/[^/]+-[0-9a-f]{10}\/[\w-]+\/tree\b/;
 
 /** What the added and removed lines of one file hold. */
 interface FileScan {
   path: string;
   oldObject?: string;
   markers: string[];
+  /** How many more lines than before name a workspace. */
+  workspacePaths: number;
   secrets: { '+': Set<string>; '-': Set<string> };
 }
 
@@ -29,11 +33,17 @@ export async function inspectChange(
   { from, to }: { from: string; to: string },
   { maxFileMb, secrets }: { maxFileMb: number; secrets: Secrets },
 ): Promise<NeedsRepair | undefined> {
-  const large = maxFileMb === 0 ? [] : await findLargeFiles(root, from, to, maxFileMb * MB);
+  const edits = await diffTrees(root, from, to);
+  const [large, twins] = await Promise.all([
+    maxFileMb === 0 ? [] : findLargeFiles(root, edits, maxFileMb * MB),
+    findTwins(root, edits, from, to),
+  ]);
   if (large.length > 0) {
     const values = { Files: listOf(large), Limit: String(maxFileMb) };
     return sendBack('too-large', values, `Over the ${maxFileMb} MB of landing.max_file_mb: ${values.Files}.`);
   }
+  if (twins.length > 0)
+    return sendBack('same-name', { Files: listOf(twins) }, `These are one path on macOS: ${listOf(twins)}.`);
   const scans = await scanLines(root, from, to, secrets);
   const leaks = scans
     .map(({ path, secrets: found }) => ({ path, names: [...found['+'].difference(found['-'])] }))
@@ -47,6 +57,8 @@ export async function inspectChange(
       `The work adds the secret value of ${names} to ${files}.`,
     );
   }
+  const tied = listOf(scans.filter(({ workspacePaths }) => workspacePaths > 0).map(({ path }) => path));
+  if (tied !== '') return sendBack('workspace-path', { Files: tied }, `The path of a workspace is in ${tied}.`);
   const marked: string[] = [];
   for (const scan of scans) if (await addsMarkers(root, scan)) marked.push(scan.path);
   if (marked.length === 0) return undefined;
@@ -54,7 +66,7 @@ export async function inspectChange(
 }
 
 /** A file that was over the limit before, under any name, is one that the user chose to have. */
-async function findLargeFiles(root: string, from: string, to: string, limit: number): Promise<string[]> {
+async function findLargeFiles(root: string, edits: FileEdit[], limit: number): Promise<string[]> {
   const isFile = ({ mode }: { mode: string }): boolean => mode.startsWith('100');
   const tooLarge = async (files: { object: string }[]): Promise<Set<string>> => {
     if (files.length === 0) return new Set();
@@ -62,12 +74,22 @@ async function findLargeFiles(root: string, from: string, to: string, limit: num
     const sizes = (await git(root, ['cat-file', '--batch-check=%(objectsize)'], { input })).split('\n');
     return new Set(files.filter((_, index) => Number(sizes[index]) > limit).map(({ object }) => object));
   };
-  const edits = await diffTrees(root, from, to);
   const now = await tooLarge(edits.filter(isFile));
   const before = await tooLarge(now.size === 0 ? [] : edits.map((edit) => edit.before).filter(isFile));
   return edits
     .filter(({ object, before: old }) => now.has(object) && !before.has(object) && !before.has(old.object))
     .map(({ path }) => path);
+}
+
+/** Files and folders that only letter case or Unicode form tells apart, unless the project had them before. */
+async function findTwins(root: string, edits: FileEdit[], from: string, to: string): Promise<string[]> {
+  if (edits.every(({ before }) => before.mode !== '000000')) return [];
+  const pathsIn = async (tree: string): Promise<string[]> =>
+    splitNul(await git(root, ['ls-tree', '-rtz', '--name-only', tree]));
+  const groups = Map.groupBy(new Set(await pathsIn(to)), (path) => path.normalize().toLowerCase());
+  const twins = [...groups.values()].filter((paths) => paths.length > 1);
+  const known = new Set(twins.length === 0 ? [] : await pathsIn(from));
+  return twins.filter((paths) => paths.some((path) => !known.has(path))).flat();
 }
 
 /** The patch goes through a file, as it may not fit in memory. */
@@ -82,7 +104,7 @@ async function scanLines(root: string, from: string, to: string, secrets: Secret
   let inHeader = false;
   for await (const line of createInterface({ input })) {
     if (line.startsWith('diff --git ')) {
-      scans.push({ path: '', markers: [], secrets: { '+': new Set(), '-': new Set() } });
+      scans.push({ path: '', markers: [], workspacePaths: 0, secrets: { '+': new Set(), '-': new Set() } });
       inHeader = true;
     }
     const scan = scans.at(-1);
@@ -96,6 +118,7 @@ async function scanLines(root: string, from: string, to: string, secrets: Secret
     const sign = line.charAt(0);
     if (sign !== '+' && sign !== '-') continue;
     for (const name of secrets.namesIn(line)) scan.secrets[sign].add(name);
+    if (WORKSPACE_PATH.test(line)) scan.workspacePaths += sign === '+' ? 1 : -1;
     if (sign === '+' && MARKER.test(line.slice(1))) scan.markers.push(line.slice(1, 100));
   }
   return scans;

@@ -7,13 +7,16 @@ const STASHED = conflict(' Updated upstream', ' Stashed changes');
 const BIG = Buffer.alloc(11_000, 1);
 const TOKEN = 'k3J9xq7Lm2Zp8Wv4';
 
-test('large files, conflict markers and secrets are sent back, and their look-alikes land', async () => {
+test('large files, markers, secrets and paths that work only here are sent back, and their look-alikes land', async () => {
   const { submit, project } = await makeLanding({
     gates: [],
     files: {
       'guide.md': STASHED,
       'fixture.txt': `${STASHED}x\n`.repeat(2),
       'big.bin': BIG.toString(),
+      'docs/a.md': '',
+      'twin.h': '',
+      'TWIN.h': '',
       'known.txt': `key=${TOKEN}\n`,
       '.gitattributes': '*.lock -diff\n',
     },
@@ -27,6 +30,9 @@ test('large files, conflict markers and secrets are sent back, and their look-al
     [{ 'bare.js': conflict('', '', 12) }, 'markers'],
     [{ 'half.js': 'b\n>>>>>>> main\n' }, 'markers'],
     [{ 'guide.md': STASHED + conflict(` ${'a'.repeat(40)}`, ` ${'b'.repeat(40)}`) }, 'markers'],
+    [{ 'Guide.md': '' }, 'one path on macOS: Guide.md, guide.md'],
+    [{ 'Docs/b.md': '' }, 'one path on macOS: Docs, docs'],
+    [{ 'run.sh': `cd /h/atari/workspaces/shop-${'0'.repeat(10)}/session-1/tree/src` }, 'workspace is in run.sh'],
     [{ 'config.js': `const token = '${TOKEN}';\n` }, 'NPM_TOKEN to config.js'],
     [{ 'deps.lock': `++ ${TOKEN}\n` }, 'NPM_TOKEN to deps.lock'],
     [{ 'data.db': `\0\r-${TOKEN}\0` }, 'NPM_TOKEN to data.db'],
@@ -40,6 +46,8 @@ test('large files, conflict markers and secrets are sent back, and their look-al
     'title.md': 'Heading\n=======\n\n>>>>>>> > a deep quote\n',
     'title.rst': 'Heading\n>>>>>>>\n\nAnother\n<<<<<<<\n',
     'guide.md': STASHED + conflict(' HEAD', ' topic'),
+    'docs/a.md': null,
+    'docs/A.md': '',
     'fixture.txt': null,
     'moved.txt': `${STASHED}x\n`.repeat(2),
     'big.bin': Buffer.alloc(12_000, 3),
