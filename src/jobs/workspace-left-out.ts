@@ -12,6 +12,10 @@ import type { LeftOutFile } from './job.ts';
 /** The folder, in a pool, of the files that are kept. */
 export const LEFT_OUT = 'left-out';
 const MOST_NAMED = 20;
+/** Where a session finds the stashes and branches that an earlier one left. Nothing lands from there. */
+const PATCHES = '.atari/side-work/';
+const PATCH_ADVICE =
+  'It holds a stash or a branch that was left. Apply what the work needs of it with `git apply -3`, and delete it.';
 const ADVICE: Record<WhyUnlanded, string> = {
   ignored: 'Git ignores it. If the work needs it, change the ignore rule or use `git add -f`; if not, delete it.',
   copied:
@@ -30,13 +34,13 @@ export function describeSurvey({ files, hasSideWork }: Survey): { text: string; 
       .slice(0, MOST_NAMED)
       .map((path) => oneLine(path, 200))
       .join(', ') + (paths.length > MOST_NAMED ? ` and ${paths.length - MOST_NAMED} more` : '');
-  const groups = Map.groupBy(files.keys(), (path) => (isOutput(path) ? undefined : files.get(path)));
+  const groups = Map.groupBy(files, ([path, why]) => (isOutput(path) ? undefined : adviceFor(path, why)));
   const output = new Set(
-    groups.get(undefined)?.map((path) => (isBuildOutput(path) ? path.replace(/[^/]*$/, '') : path)),
+    groups.get(undefined)?.map(([path]) => (isBuildOutput(path) ? path.replace(/[^/]*$/, '') : path)),
   );
   const lines = [
-    ...[...groups].flatMap(([obstacle, paths]) =>
-      obstacle ? [`Will not land: ${some(paths)}. For each: ${ADVICE[obstacle]}`] : [],
+    ...[...groups].flatMap(([advice, group]) =>
+      advice ? [`Will not land: ${some(group.map(([path]) => path))}. For each: ${advice}`] : [],
     ),
     ...(output.size > 0 ? [`Build output, dependencies and caches do not land, as usual: ${some([...output])}.`] : []),
     ...(hasSideWork
@@ -46,6 +50,10 @@ export function describeSurvey({ files, hasSideWork }: Survey): { text: string; 
       : []),
   ];
   return { text: lines.join('\n'), needsAction: hasSideWork || groups.keys().some(Boolean) };
+}
+
+function adviceFor(path: string, why: WhyUnlanded): string {
+  return path.startsWith(PATCHES) ? PATCH_ADVICE : ADVICE[why];
 }
 
 /** The files of one branch that will not land. They lie outside any repository, as they may hold secrets. */
@@ -73,11 +81,14 @@ export class LeftOutStore {
         checkout.repo,
         await readLandingWork(workspace.shell, variablesOf(checkout)),
       );
-      for (const [path, obstacle] of candidates) if (isNeeded(path, obstacle)) reasons.set(path, ADVICE[obstacle]);
+      for (const [path, obstacle] of candidates)
+        if (path.startsWith(PATCHES) || isNeeded(path, obstacle)) reasons.set(path, adviceFor(path, obstacle));
     }
+    for (const [patch, paths] of await putAside(workspace, checkout, saved))
+      reasons.set(patch, `${PATCH_ADVICE} Only there is the change to ${oneLine(paths.join(', '), 500)}.`);
     this.#replace(workspace.tree, [...reasons.keys()]);
     const kept = [...reasons].map(([path, reason]) => ({ path, note: `${reason} It is kept in ${this.folder}.` }));
-    return [...kept, ...(await putAside(workspace, checkout, saved))].slice(0, MOST_NAMED);
+    return kept.slice(0, MOST_NAMED);
   }
 
   #replace(tree: string, paths: string[]): void {
@@ -90,18 +101,27 @@ export class LeftOutStore {
   }
 }
 
-/** The files that only a stash or another branch changes. Where the work changes a file too, it has replaced that try. */
-async function putAside({ shell, tree }: Workspace, { commit }: Checkout, saved: Saved): Promise<LeftOutFile[]> {
-  if (saved.aside.length === 0) return [];
+/**
+ * Writes a patch for each stash or branch, since the next session may get another workspace, and gives the files that
+ * only it changes. Where the work changes a file too, it has replaced that try.
+ */
+async function putAside({ shell }: Workspace, { commit }: Checkout, saved: Saved): Promise<Map<string, string[]>> {
+  const patches = new Map<string, string[]>();
+  if (saved.aside.length === 0) return patches;
   const names = 'git diff -z --name-only --no-renames';
   const replaced = new Set(await shell.list(`${names} ${commit} HEAD --`));
-  const files: LeftOutFile[] = [];
   for (const tip of saved.aside) {
     const paths = await shell.list(
       `${names} ${commit}...${tip} --; git ls-tree -rz --name-only ${tip}^3 2>/dev/null || true`,
     );
-    const note = `Its change is only in a stash or on another branch: the commit ${tip} in ${tree}. Apply that if the work needs it.`;
-    files.push(...paths.filter((path) => !replaced.has(path)).map((path) => ({ path, note })));
+    const missing = paths.filter((path) => !replaced.has(path));
+    if (missing.length === 0) continue;
+    const patch = `${PATCHES}${tip.slice(0, 12)}.patch`;
+    await shell.run(
+      `mkdir -p ${PATCHES} && git diff-tree -p --binary "$(git merge-base ${commit} ${tip})" ${tip} >${patch} &&
+      { git diff-tree -p --binary --root --no-commit-id ${tip}^3 -- >>${patch} 2>/dev/null || true; }`,
+    );
+    patches.set(patch, missing);
   }
-  return files;
+  return patches;
 }
