@@ -9,7 +9,8 @@ import { stateFolder } from '../support/user-folders.ts';
 import type { Access } from './access.ts';
 import { isCredential } from './credentials.ts';
 import { type Confinement, hiddenBy } from './policy.ts';
-import { untrackedEnvFiles, withheldNames } from './secrets.ts';
+import { untrackedEnvFiles } from './secret-files.ts';
+import { withheldNames } from './secrets.ts';
 
 const KEPT_OUTPUTS = 50;
 

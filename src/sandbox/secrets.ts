@@ -1,10 +1,9 @@
 // Which values are secrets, and how to keep them out of a text.
-import { existsSync, readFileSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
-import { parseEnv } from 'node:util';
-import { splitNul, tryGit } from '../git/git.ts';
+import { existsSync } from 'node:fs';
+import { tryGit } from '../git/git.ts';
 import type { Environment } from '../support/process.ts';
 import { isCredential } from './credentials.ts';
+import { readSecretFiles } from './secret-files.ts';
 
 const MASK = '[redacted]';
 
@@ -32,9 +31,6 @@ const STOCK_VALUE =
   /^(password|postgres(ql)?|rabbitmq|minioadmin|localhost|change[-_]?(me|it|this)|development|production|placeholder|undefined|disabled|required|optional|(my|dev|test|your)[-_]?(secret|password|token|(api[-_]?)?key)([-_]here)?|x+|\*+|<.*>|\$\{?\w+\}?)$/i;
 
 const WORD = /^[A-Za-z][A-Za-z_-]{0,15}\d{0,4}$/;
-
-const ENV_FILE = /^(\.env(rc)?([._-].*)?|.+\.env|\.dev\.vars(\..*)?)$/i;
-const LARGEST_ENV_FILE = 1024 * 1024;
 
 /** The secret values among some variables. */
 export class Secrets {
@@ -87,12 +83,12 @@ export class Secrets {
 const usedWords = new Map<string, Promise<string[]>>();
 
 /**
- * The secrets of this process's environment, of a checkout's untracked env files, and of `more`, such as a login.
- * A word that the project itself uses is none: masking it would garble the code that the agent works on.
+ * The secrets of this process's environment, of a checkout's untracked env, settings and key files, and
+ * of `more`, such as a login. A word that the project itself uses is none: masking it would garble the code that the agent works on.
  */
 export async function readSecrets(checkout: string | undefined, ...more: Environment[]): Promise<Secrets> {
   if (checkout === undefined) return new Secrets(process.env, ...more);
-  const secrets = new Secrets(process.env, ...more, ...(await readEnvFiles(checkout)));
+  const secrets = new Secrets(process.env, ...more, ...(await readSecretFiles(checkout, isSecret)));
   const words = secrets.words();
   if (words.length === 0) return secrets;
   const search = async (): Promise<string[]> => {
@@ -118,50 +114,6 @@ export function withheldNames(env: Environment, given: string[] = []): string[] 
 export function withoutSecrets(env: Environment, given: string[] = []): Environment {
   const withheld = withheldNames(env, given);
   return Object.fromEntries(Object.entries(env).filter(([name]) => !withheld.includes(name)));
-}
-
-export function isEnvFile(path: string): boolean {
-  return ENV_FILE.test(basename(path));
-}
-
-/** The variables of an env file, and then of each line: a value that is commented out or set again is a secret still. */
-export function parseVariables(text: string): Environment[] {
-  const lines = text.split(/[\r\n]+/).map((line) => line.replace(/^[\s#]+/, ''));
-  // A line without `=` ends up in front of the next name.
-  const named = ([name, value]: [string, unknown]): unknown[] => [name.trim().split(/\s+/).at(-1), value];
-  return [text, ...lines].map((part) => Object.fromEntries(Object.entries(parseEnv(part)).map(named)) as Environment);
-}
-
-function readVariables(path: string): Environment[] {
-  try {
-    const stats = statSync(path);
-    return stats.isFile() && stats.size <= LARGEST_ENV_FILE ? parseVariables(readFileSync(path, 'utf8')) : [];
-  } catch {
-    return [];
-  }
-}
-
-/** By their paths from the top of the checkout. Folders that git does not track at all are not searched. */
-export function untrackedEnvFiles(checkout: string): Promise<string[]> {
-  return listEnvFiles(checkout, ['--others', '--directory']);
-}
-
-export function trackedEnvFiles(checkout: string): Promise<string[]> {
-  return listEnvFiles(checkout, ['--', '*.env*', '*.dev.vars*']);
-}
-
-async function listEnvFiles(checkout: string, selection: string[]): Promise<string[]> {
-  const { stdout } = await tryGit(checkout, ['ls-files', '-z', ...selection]);
-  return splitNul(stdout).filter((path) => !path.endsWith('/') && isEnvFile(path));
-}
-
-/** A value that a tracked file such as `.env.example` has too is a sample, and is left out. */
-async function readEnvFiles(checkout: string): Promise<Environment[]> {
-  const read = (path: string): Environment[] => readVariables(join(checkout, path));
-  const untracked = (await untrackedEnvFiles(checkout)).flatMap(read);
-  if (untracked.length === 0) return [];
-  const samples = new Set((await trackedEnvFiles(checkout)).flatMap(read).flatMap((file) => Object.values(file)));
-  return untracked.map((file) => Object.fromEntries(Object.entries(file).filter(([, value]) => !samples.has(value))));
 }
 
 function hasSecretName(name: string, value: string): boolean {

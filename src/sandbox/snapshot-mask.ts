@@ -1,4 +1,5 @@
-import { isEnvFile, parseVariables, Secrets, trackedEnvFiles } from './secrets.ts';
+import { isEnvFile, parseVariables, trackedEnvFiles } from './secret-files.ts';
+import { Secrets } from './secrets.ts';
 
 /**
  * Gives what a file of `folder` is to hold in an audit's snapshot. Our own secrets are masked everywhere. Those of an

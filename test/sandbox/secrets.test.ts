@@ -83,6 +83,21 @@ test("a checkout's untracked env files count, less the samples that it tracks", 
   ]);
 });
 
+test('untracked settings and key files count, also in folders that git does not track', async () => {
+  const project = makeProject({ files: { 'config.example.json': '{"token": "sample-value-0"}' } });
+  project.write({
+    'api/.env': 'CLIENT_SECRET=made-up-value-1\n',
+    'secrets.json': '{"pay":{"apiKey":"made-up-value-2","host":"plain-value-1","token":"sample-value-0"}}',
+    'config/prod/database.yml': 'main:\r\n  password: made-up-value-3 # rotated\r\n',
+    'config/master.key': 'made-up-value-4\n',
+    '.npmrc': '//npm.example.com/:_authToken=made-up-value-5\n',
+    'node_modules/a/config.json': '{"token": "plain-value-2"}',
+  });
+  const secrets = await readSecrets(project.root);
+  for (const number of [1, 2, 3, 4, 5]) expect(secrets.mask(`made-up-value-${number}`)).toBe('[redacted]');
+  expect(secrets.namesIn('sample-value-0 plain-value-1 plain-value-2')).toEqual([]);
+});
+
 test('a password that is a word of the project is not masked', async () => {
   const project = makeProject({ files: { 'app.js': 'export const name = "bookshelf";' } });
   project.write({ '.env': 'DB_PASSWORD=bookshelf\nMAIL_PASSWORD=marmalade\n' });
