@@ -1,9 +1,11 @@
 // Makes git in a workspace treat files as it does in the user's checkout.
-import { cpSync, existsSync, lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { lstatSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { shellQuote } from '../support/text.ts';
 import { readInfoFile } from './file-rules.ts';
 import { FILTERS_ALLOWED, type Filters, filtersIn, readGitConfig, untrackedAttributes } from './filters.ts';
+import { script } from './workspace-shell.ts';
 
 /** What the user's repository says about files, outside its commits. */
 export interface RepositorySettings {
@@ -36,7 +38,7 @@ export async function readRepositorySettings(repo: string, gitFolder: string): P
     // Unless a filter is required, git stores a file as it is when the filter fails.
     ...[...filters].flatMap(([name, commands]) =>
       Object.entries({ clean: 'cat', smudge: 'cat', ...commands })
-        .map(([kind, command]) => [`filter.${name}.${kind}`, guarded(command)])
+        .map(([kind, command]) => [`filter.${name}.${kind}`, guarded(withoutKey(name, kind, gitFolder, command))])
         .concat([[`filter.${name}.required`, 'true']]),
     ),
     ['lfs.url', pathToFileURL(gitFolder).href],
@@ -78,8 +80,14 @@ export function writeWorkspaceSettings(
   write('config', own.config + settings.config + fixed);
   write('info/exclude', `${settings.excludes}\n${own.excluded.map(ignorePattern).join('')}`);
   if (settings.attributes !== '') write('info/attributes', settings.attributes);
-  const keys = join(settings.gitFolder, 'git-crypt/keys');
-  if (existsSync(keys)) cpSync(keys, inGit('git-crypt/keys'), { recursive: true, dereference: true });
+}
+
+/** git-crypt's key opens every version of every secret, so it stays in the user's repository. */
+function withoutKey(name: string, kind: string, gitFolder: string, command: string): string {
+  if (!/^git-crypt(-|$)/.test(name)) return command;
+  return ['sh', '-c', script('crypt'), 'sh', name, kind, gitFolder.replaceAll('%', '%%'), command]
+    .map(shellQuote)
+    .join(' ');
 }
 
 /** A line of an ignore file that matches exactly one path. */

@@ -21,6 +21,7 @@ const ENVIRONMENT = {
     'advice.addEmbeddedRepo': 'false',
   }),
   ...FILTERS_ALLOWED,
+  ATARI_OWN_GIT: '1',
   GIT_DEFAULT_REF_FORMAT: 'files',
   LC_ALL: 'C',
 };

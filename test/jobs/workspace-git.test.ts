@@ -25,15 +25,17 @@ function track(project, files) {
 }
 
 test.skipIf(!has('git-crypt'))(
-  'git-crypt encrypts all that an agent adds (needs git-crypt and the sandbox)',
+  'git-crypt encrypts all that an agent adds, and its key stays out of reach (needs git-crypt and the sandbox)',
   async () => {
+    const noKey = '! grep -rqs "GITCRYPTKE[Y]" .git "$(git config remote.origin.url)"';
     const edits = {
       'a-1':
         'echo plain-new >draft; git add draft; git commit -qm Draft; git mv draft secrets/new; git commit -qm Move',
-      'a-2': 'echo plain-more >>secrets/old; git commit -qam More',
+      'a-2': `touch secrets/*; test -z "$(git status -s secrets)" && rm secrets/new && git checkout secrets/new &&
+        echo plain-more >>secrets/old && git stash -q && git stash pop -q && git commit -qam More && ${noKey} || rm secrets/old`,
     };
     const { project, drain } = await makeDrain(
-      twoBeads(edits, { verify: { commands: ['grep -q plain-old secrets/old'] } }),
+      twoBeads(edits, { verify: { commands: ['grep -q plain-old secrets/old', noKey] }, review: { mode: 'off' } }),
     );
     project.git('crypt', 'init');
     track(project, { '.gitattributes': 'secrets/** filter=git-crypt diff=git-crypt\n', 'secrets/old': 'plain-old\n' });
