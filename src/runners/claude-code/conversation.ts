@@ -7,6 +7,7 @@ import { oneLine } from '../../support/text.ts';
 import type { Agent } from './agent.ts';
 import { type SessionCallbacks } from './callbacks.ts';
 import { endOfResult, failedStart, outageOf } from './ending.ts';
+import { explainDenial } from './permissions.ts';
 import type { RequestEnd } from './relay.ts';
 import { ReportedUsage, sessionTokens, tokensBeyond } from './reported-usage.ts';
 import { Spending } from './spending.ts';
@@ -30,7 +31,6 @@ import { Transcript } from './transcript.ts';
 const INTERRUPT_GRACE_MS = 2000;
 /** A longer wait is the coordinator's to sit out. */
 const LONGEST_RETRY_WAIT_MS = 60_000;
-const DENY_RULE = 'remove the matching rule from permissions.deny, or the hook that blocks it, in your Claude settings';
 
 /** One prompt and all that follows from it, in one agent. */
 export class Conversation implements SessionCallbacks {
@@ -253,7 +253,8 @@ export class Conversation implements SessionCallbacks {
 
   #noteDenials({ permission_denials: denied }: SDKResultMessage): void {
     for (const { tool_name: tool, tool_use_id: id, tool_input: input } of this.secrets.mask(denied)) {
-      const advice = `${tool} was denied (${summarizeInput(input)}): ${this.#refusals.get(id) ?? DENY_RULE}.`;
+      const reason = this.#refusals.get(id) ?? explainDenial({ tool, input }, this.#agent.launch.site);
+      const advice = `${tool} was denied (${summarizeInput(input)}): ${reason}.`;
       if (tool !== ANSWER_TOOL) this.#denials.push({ tool, advice });
     }
   }

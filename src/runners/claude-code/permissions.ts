@@ -7,6 +7,7 @@ import type { Launch } from './options.ts';
 
 export const EDIT_TOOLS = ['Edit', 'Write', 'MultiEdit', 'NotebookEdit'];
 export const READ_TOOLS = ['Read', 'Grep', 'Glob'];
+const HIDDEN = 'the sandbox hides it; sandbox.allow_read shows a path';
 const HARMLESS_TOOLS = ['Read', 'Grep', 'Glob', 'Skill', 'Agent', 'Task', 'ToolSearch', 'TodoWrite', 'LSP'];
 
 export interface ToolCall {
@@ -29,7 +30,18 @@ export function refuseRead({ input }: ToolCall, cwd: string, confinement: Confin
   const path = namedPath(input, cwd);
   const holdsHidden = !isWithin(path, cwd) && confinement.hidden.some((hidden) => isWithin(hidden, path));
   if (!holdsHidden && hiddenBy(confinement, path) === undefined) return undefined;
-  return 'the sandbox hides it; sandbox.allow_read shows a path';
+  return HIDDEN;
+}
+
+/** Why Claude Code refused a call by itself. Beside the user's rules it has our `readRules`, which it applies to Bash too. */
+export function explainDenial({ input }: ToolCall, { cwd, project }: Launch['site']): string {
+  const confinement = project?.confinement;
+  const words = textField(input, 'command')?.split(/[\s'"`;|&<>()=]+/) ?? [];
+  const paths = [textField(input, 'file_path') ?? '', ...words].map((word) => absolutePath(word, cwd));
+  if (confinement && paths.some((path) => hiddenBy(confinement, path) !== undefined)) return HIDDEN;
+  if (confinement && paths.some((path) => isWithin(path, '/proc')))
+    return 'the sandbox hides /proc, which holds the login';
+  return 'remove the matching rule from permissions.deny, or the hook that blocks it, in your Claude settings';
 }
 
 /** Answers in place of the person whom Claude Code would ask. The user's deny rules have been applied before. */
@@ -53,10 +65,12 @@ export function refuseUnattended(
 
 function namedPath(input: unknown, cwd: string): string {
   const named = textField(input, 'file_path') ?? textField(input, 'notebook_path') ?? '';
-  return landingPath(
-    resolve(
-      cwd,
-      named.replace(/^~(?=\/)/, () => process.env.HOME ?? '/'),
-    ),
+  return landingPath(absolutePath(named, cwd));
+}
+
+function absolutePath(named: string, cwd: string): string {
+  return resolve(
+    cwd,
+    named.replace(/^~(?=\/)/, () => process.env.HOME ?? '/'),
   );
 }
