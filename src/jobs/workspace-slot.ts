@@ -5,8 +5,8 @@ import type { Site } from '../runners/site.ts';
 import { FILTERS_ALLOWED } from '../git/filters.ts';
 import { splitNul, tryGit, withoutGitLocation } from '../git/git.ts';
 import { type Checkout, Workspace } from '../git/workspace.ts';
-import { type Access, projectAccess } from '../sandbox/access.ts';
-import { runProjectCommand } from '../sandbox/command.ts';
+import { type Access, gateAccess, projectAccess } from '../sandbox/access.ts';
+import { type ProjectCommand, runProjectCommand } from '../sandbox/command.ts';
 import { runConfined } from '../sandbox/confine.ts';
 import { CREDENTIAL_NAMES, withoutCredentials } from '../sandbox/credentials.ts';
 import { gitConfinement } from '../sandbox/policy.ts';
@@ -73,7 +73,7 @@ export class Slot {
     else {
       await this.#workspace.checkout(checkout, CREDENTIAL_NAMES);
       const run = (command: string): Promise<CommandOutcome> =>
-        this.#run(place, command, place.setup.timeoutMs, signal);
+        this.#run({ command, access: this.#access(place), timeoutMs: place.setup.timeoutMs, signal });
       const outcome = await runSetup(this.#workspace, place, run);
       // Also after a failure, since an agent may be asked to mend it.
       if (place.setup.commands.length > 0) await this.#workspace.finishSetup(checkout, this.role === 'session');
@@ -89,7 +89,8 @@ export class Slot {
     for (const [index, command] of commands.entries()) {
       if (outcome.kind !== 'passed') break;
       if (index > 0) lastBegan = Date.now();
-      outcome = await this.#run(place, command, timeoutMs, signal);
+      const access = gateAccess(this.#access(place));
+      outcome = await this.#run({ command, access, timeoutMs, signal, isFirstGate: index === 0 });
     }
     if (outcome.kind !== 'passed') return outcome;
     const edited = await this.#workspace.saveGateEdits(this.#checkout(place, GATE_BRANCH), lastBegan);
@@ -156,10 +157,10 @@ export class Slot {
     this.#lock.release();
   }
 
-  async #run(place: WorkspacePlace, command: string, timeoutMs: number, signal: AbortSignal): Promise<CommandOutcome> {
+  async #run(run: Omit<ProjectCommand, 'cwd'>): Promise<CommandOutcome> {
+    const { command, signal } = run;
     if (signal.aborted) return { kind: 'cancelled' };
-    const access = this.#access(place);
-    const { passed, ...printed } = await runProjectCommand({ command, cwd: this.tree, access, timeoutMs, signal });
+    const { passed, ...printed } = await runProjectCommand({ ...run, cwd: this.tree });
     if (signal.aborted) return { kind: 'cancelled' };
     return passed ? { kind: 'passed' } : { kind: 'failed', stage: 'command', command, ...printed };
   }

@@ -62,6 +62,14 @@ export function projectAccess({ sandbox, repo, tree, cache }: AccessRequest): Ac
   };
 }
 
+/** Gates get a general cache apart from set-up's, which `gate-caches.sh` empties. */
+export function gateAccess(access: Access): Access {
+  const { XDG_CACHE_HOME: shared, ATARI_SETTINGS: settings } = access.shellEnv;
+  if (shared === undefined || settings === undefined) return access;
+  const own = { ATARI_SETUP_CACHE: shared, XDG_CACHE_HOME: join(dirname(shared), basename(settings), 'xdg') };
+  return { ...access, shellEnv: { ...access.shellEnv, ...own } };
+}
+
 /** .NET keeps its locks in /tmp, whatever TMPDIR says. On Linux, a hidden folder is an empty one of the sandbox's own. */
 function dotnetFolders(): string[] {
   if (!process.env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'dotnet')))) return [];
@@ -105,6 +113,7 @@ function cacheVariables(cache: string, workspace: string, env: Environment): Rec
     PIP_CACHE_DIR: 'pip',
     UV_CACHE_DIR: 'uv',
     POETRY_CACHE_DIR: 'poetry',
+    PRE_COMMIT_HOME: 'pre-commit',
     GOPATH: 'go',
     GOMODCACHE: 'go-modules',
     GOCACHE: 'go-build',

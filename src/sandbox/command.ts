@@ -1,5 +1,6 @@
 import { cleanupBwrapMountPoints } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
 import { withoutGitLocation } from '../git/git.ts';
+import { readPackageFile } from '../support/package-files.ts';
 import { clipStart, plainText } from '../support/text.ts';
 import { type Access, shellPreamble } from './access.ts';
 import { runConfined, wrap } from './confine.ts';
@@ -17,6 +18,8 @@ export interface ProjectCommand {
   access: Access;
   timeoutMs: number;
   signal: AbortSignal;
+  /** Drops what earlier gates cached. */
+  isFirstGate?: boolean;
 }
 
 export type CommandResult = { passed: true; output: string } | ({ passed: false } & CommandFailure);
@@ -33,7 +36,8 @@ export async function runProjectCommand(run: ProjectCommand): Promise<CommandRes
   };
   const use = confinement && (await (proxy ??= await import('./proxy.ts')).useProxy(confinement.domains));
   const inherited = withoutSecrets(withoutGitLocation(process.env), access.givenVariables);
-  const own = { ...scope.mark, ATARI_SCRATCH: scope.scratch, ATARI_PREAMBLE: shellPreamble(access) };
+  const preamble = shellPreamble(access) + (run.isFirstGate ? readPackageFile('src/sandbox/gate-caches.sh') : '');
+  const own = { ...scope.mark, ATARI_SCRATCH: scope.scratch, ATARI_PREAMBLE: preamble };
   const env = { CI: 'true', ...inherited, ...access.shellEnv, ...own };
   const script = `export TMPDIR=$ATARI_SCRATCH; exec 2>&1; eval "$ATARI_PREAMBLE"; unset ATARI_PREAMBLE; ${command}`;
   try {

@@ -1,11 +1,12 @@
 // A gate's verdict is that of a fresh clone.
 import { execFileSync } from 'node:child_process';
+import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { planSetup } from '../../src/jobs/workspace-setup-plan.ts';
 import { bash, beadOf, close, play } from '../support/agents.ts';
 import { landed, makeDrain } from '../support/drain.ts';
 import { makeProject } from '../support/fixtures.ts';
-import { hasSandbox } from '../support/needs.ts';
+import { findProgram, hasSandbox } from '../support/needs.ts';
 import { changesOf, commitOf, runSteps } from './workspace-steps.ts';
 
 const INSTALL = 'npm ci --no-audit --no-fund';
@@ -131,6 +132,27 @@ test("of Cargo's builds, only those of dependencies are kept", () => {
   const build = folders.map((name) => `mkdir -p target/debug/${name}; touch target/debug/${name}/x`).join('; ');
   const [, next] = runSteps(project, {}, { commands: [build] }, { commands: ['find target -type f; false'] });
   expect(next.output).toBe('target/debug/.fingerprint/serde-0123456789abcdef/x');
+});
+
+test.skipIf(!hasSandbox)("gates see what set-up cached, and not what an earlier tree's did (needs the sandbox)", () => {
+  const setup = ['mkdir -p "$XDG_CACHE_HOME/browser" && echo got >>"$XDG_CACHE_HOME/browser/log"'];
+  const commands = ['echo built >>"$XDG_CACHE_HOME/result"', 'cd "$XDG_CACHE_HOME"; cat browser/log result; false'];
+  const [, next] = runSteps(makeProject(), { setup, commands, sandbox: true }, {}, {});
+  expect(next.output).toBe('got\ngot\nbuilt');
+});
+
+test.skipIf(!findProgram('go'))("Go does not reuse a test's result from an earlier tree (needs go)", () => {
+  const source = 'func TestA(t *testing.T) { if exec.Command("/bin/sh", "check").Run() != nil { t.Fail() } }';
+  const files = {
+    'go.mod': 'module a',
+    check: 'true',
+    'a_test.go': `package a\nimport ("os/exec"; "testing")\n${source}`,
+  };
+  const project = makeProject({ files });
+  project.env.PATH += `:${dirname(findProgram('go'))}`;
+  commitOf(project, { check: 'false' });
+  const outcomes = runSteps(project, { commands: ['go test -vet=off ./...'] }, { at: 'main^' }, {});
+  expect(outcomes.map(({ kind }) => kind)).toEqual(['passed', 'failed']);
 });
 
 const scripts = (list, more = {}) => JSON.stringify({ scripts: list, ...more });
