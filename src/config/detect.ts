@@ -1,12 +1,14 @@
 import { detectCMake } from './detect/cmake.ts';
 import { detectDeno } from './detect/deno.ts';
 import { detectDotnet } from './detect/dotnet.ts';
+import { detectGo } from './detect/go.ts';
 import { detectJvm } from './detect/jvm.ts';
-import { type Detected, Manifests } from './detect/manifests.ts';
+import { Manifests } from './detect/manifests.ts';
 import { detectNode } from './detect/node.ts';
 import { detectPhp } from './detect/php.ts';
 import { detectPython } from './detect/python.ts';
 import { detectRuby } from './detect/ruby.ts';
+import { detectRust } from './detect/rust.ts';
 import type { Config } from './schema.ts';
 
 export interface ResolvedCommands {
@@ -48,20 +50,11 @@ export function resolveCommands(root: string, config: Pick<Config, 'workspace' |
   const project = new Manifests(root);
   const found = LANGUAGES.flatMap((detect) => detect(project) ?? []);
   const gates = found.flatMap(({ verify }) => verify);
+  const hasGate = found.some(({ verify, onlyBuilds }) => verify.length > 0 && !onlyBuilds);
   return {
     setup: setup === 'auto' ? found.flatMap((detected) => detected.setup) : setup,
-    verify: commands !== 'auto' ? commands : gates.length > 0 ? gates : makeTest(project),
+    verify: commands !== 'auto' ? commands : hasGate ? gates : makeTest(project),
   };
-}
-
-function detectGo(project: Manifests): Detected | undefined {
-  if (!project.has('go.mod')) return undefined;
-  return { setup: project.has('go.sum') ? ['go mod download'] : [], verify: ['go build ./...', 'go test ./...'] };
-}
-
-function detectRust(project: Manifests): Detected | undefined {
-  if (!project.has('Cargo.toml')) return undefined;
-  return { setup: project.has('Cargo.lock') ? ['cargo fetch'] : [], verify: ['cargo test --workspace'] };
 }
 
 function makeTest(project: Manifests): string[] | undefined {

@@ -15,7 +15,7 @@ export function requireCommands({ root, config }: LoadedConfig): ProjectCommands
   const { setup, verify } = resolveCommands(root, config);
   if (verify !== undefined) return { setup, verify };
   throw new UsageError(
-    `No gate was found in ${root}. Name one in .atari/config.yaml, such as \`verify: { commands: ["make test"] }\`, ` +
+    `No gate was found in ${root}, as it has no tests that atari knows. Name one in .atari/config.yaml, such as \`verify: { commands: ["make test"] }\`, ` +
       'or set verify.commands to [] to land work unchecked.',
   );
 }

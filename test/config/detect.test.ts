@@ -1,7 +1,10 @@
 import { spawnSync } from 'node:child_process';
+import { homedir } from 'node:os';
+import { dirname } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { MANIFEST_PATTERNS, resolveCommands } from '../../src/config/detect.ts';
 import { makeProject } from '../support/fixtures.ts';
+import { findProgram } from '../support/needs.ts';
 
 const AUTO = { workspace: { setup: 'auto' }, verify: { commands: 'auto' } };
 const VENV = expect.stringContaining('python3 -m venv');
@@ -93,18 +96,33 @@ test.each([
     [expect.stringContaining('poetry install')],
     PYTEST,
   ],
-  ['Go', { 'go.mod': '', 'go.sum': '' }, ['go mod download'], ['go build ./...', 'go test ./...']],
-  ['Rust', { 'Cargo.toml': '', 'Cargo.lock': '' }, ['cargo fetch'], ['cargo test --workspace']],
+  [
+    'Go',
+    { 'go.mod': '', 'go.sum': '', 'a/a_test.go': '' },
+    ['go mod download'],
+    ['go build ./...', expect.stringMatching(/^go test \.\/\.\.\. &&/)],
+  ],
+  ...['#[test]', '  #[tokio::test(flavor = "a")]', '/// ```'].map((line) => [
+    `Rust with ${line}`,
+    { 'Cargo.toml': '', 'Cargo.lock': '', 'src/lib.rs': line },
+    ['cargo fetch'],
+    [expect.stringMatching(/^cargo test --workspace &&/)],
+  ]),
+  ['a harness of its own', { 'Cargo.toml': '[[test]]\nname = "a"\nharness = false' }, [], ['cargo test --workspace']],
+  ['no gate for Go without tests', { 'go.mod': '', 'a.go': '' }, [], undefined],
+  ['no gate for Rust without tests', { 'Cargo.toml': '', 'src/lib.rs': '#[cfg(test)]' }, [], undefined],
   [
     'two languages, before a Makefile',
     { ...node({ dependencies: {} }), 'go.mod': '', Makefile: 'test:' },
     [INSTALL],
-    ['npm test', 'go build ./...', 'go test ./...'],
+    ['npm test', 'go build ./...'],
   ],
   ...[
     ['its own name', { 'test/a.js': "import { a } from 'app';" }],
     ['its folder', { 'test/a.js': "require('..');" }],
     ['the output folder', { 'src/a.spec.ts': "import '../dist/index.js';" }],
+    ['a link to it', { 'test/cjs/package.json': '{"dependencies": {"alias": "file:../../"}}' }],
+    ['a part', { 'package.json': '{"scripts": {"build": "b", "test": "npm run test:a", "test:a": "node dist/a.js"}}' }],
     ['a built member', { 'packages/a/package.json': '{"exports": {".": "./dist/a.mjs"}}' }],
   ].map(([what, files]) => [
     `a build for tests that use ${what}`,
@@ -176,9 +194,11 @@ test('git finds manifests at any depth', () => {
 });
 
 describe('run for real, the commands pass, leave nothing to commit, and catch a fault', () => {
-  function check(files, fault) {
+  function check(files, fault, program = 'sh') {
     const project = makeProject({ files: { '.gitignore': 'node_modules\n__pycache__\n', ...files } });
     const env = { ...project.env, npm_config_offline: 'true', PIP_NO_INDEX: '1' };
+    env.PATH += `:${dirname(findProgram(program))}`;
+    env.RUSTUP_HOME = process.env.RUSTUP_HOME ?? `${homedir()}/.rustup`;
     const run = (commands) =>
       spawnSync('sh', ['-c', commands.join(' && ')], { cwd: project.root, env, encoding: 'utf8' });
     const { setup, verify } = resolveCommands(project.root, AUTO);
@@ -191,6 +211,18 @@ describe('run for real, the commands pass, leave nothing to commit, and catch a 
   test('npm without a lockfile', () => {
     const dependency = { 'dep/package.json': '{"name": "dep", "version": "1.0.0"}', 'dep/index.js': '' };
     check({ ...node(), ...dependency, 'check.js': 'require("dep")' }, { 'check.js': 'require("gone")' });
+  });
+
+  test.skipIf(!findProgram('go'))('Go, whose tests are switched off (needs go)', () => {
+    const source = 'package a\nimport "testing"\nfunc TestA(t *testing.T) {}\n';
+    const files = { 'go.mod': 'module a\ngo 1.19\n', 'a.go': 'package a\n', 'a_test.go': source };
+    check(files, { 'a_test.go': `//go:build never\n\n${source}` }, 'go');
+  });
+
+  test.skipIf(!findProgram('cargo'))('Rust, whose tests are switched off (needs cargo)', () => {
+    const manifest = '[package]\nname = "a"\nversion = "0.1.0"\n[lib]\ndoctest = false\n';
+    const files = { '.gitignore': 'target\nCargo.lock\n', 'Cargo.toml': manifest, 'src/lib.rs': '#[test]\nfn a() {}' };
+    check(files, { 'src/lib.rs': '#[cfg(any())]\n#[test]\nfn a() {}' }, 'cargo');
   });
 
   const hasVenv = spawnSync('python3', ['-c', 'import ensurepip'], { env: { PATH: '/usr/bin:/bin' } }).status === 0;

@@ -1,4 +1,4 @@
-import type { Detected, Manifests } from './manifests.ts';
+import { type Detected, type Manifests, requireTests } from './manifests.ts';
 
 const TEST_SOURCE = /(^|\/)(src\/\w*[tT]est|tests?)\/.*\.(java|kt|groovy|scala|clj)$/;
 
@@ -9,11 +9,10 @@ export function detectJvm(project: Manifests): Detected | undefined {
   const command = isMaven
     ? `${project.has('mvnw') ? 'sh mvnw' : 'mvn'} --batch-mode --no-transfer-progress test`
     : `${project.has('gradlew') ? './gradlew' : 'gradle'} --console=plain test`;
-  return { setup: [], verify: [`${command} && ${requireReport(isMaven ? 'surefire-reports' : 'test-results')}`] };
+  return { setup: [], verify: [requireTests(command, findReport(isMaven ? 'surefire-reports' : 'test-results'))] };
 }
 
 /** Both tools pass when they run no test, and their own switch against that would fail a module that has none. */
-function requireReport(folder: string): string {
-  const found = `find . -path '*/${folder}/*.xml' -exec grep -l '<testcase' {} + | grep -q .`;
-  return `{ ${found} || { echo 'Error: no test was run'; false; }; }`;
+function findReport(folder: string): string {
+  return `find . -path '*/${folder}/*.xml' -exec grep -l '<testcase' {} + | grep -q .`;
 }

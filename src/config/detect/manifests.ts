@@ -8,6 +8,13 @@ import { readUserFile } from '../../support/files.ts';
 export interface Detected {
   setup: string[];
   verify: string[];
+  /** It has no tests, so its gates count only beside those of another language. */
+  onlyBuilds?: boolean;
+}
+
+/** For a tool that passes when it runs no test. `found` is a command that fails in that case. */
+export function requireTests(command: string, found: string): string {
+  return `${command} && { ${found} || { echo 'Error: no test was run'; false; }; }`;
 }
 
 /** A project's files, by their path from its root. */

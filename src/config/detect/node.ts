@@ -84,7 +84,9 @@ export function detectNode(project: Manifests): Detected | undefined {
 
 /** Whether the tests use what the `build` script makes and git does not hold, without building it themselves. */
 function testsNeedBuild(project: Manifests, { scripts, ...manifest }: Package): boolean {
-  const testing = [scripts.pretest, scripts.test].join(' ');
+  const own = [scripts.pretest, scripts.test].join(' ');
+  const parts = own.split(/[\s;&|]+/).filter((word) => word.startsWith('test:'));
+  const testing = [own, ...parts.map((name) => scripts[name])].join(' ');
   if (!isRealScript(scripts.build) || /\b(run(-[sp])?|yarn|pnpm|npm-run-all) build(?![\w:-])/.test(testing))
     return false;
   const files = project.files(/\.[mc]?[jt]sx?$/);
@@ -96,6 +98,14 @@ function testsNeedBuild(project: Manifests, { scripts, ...manifest }: Package): 
   // In a monorepo, packages find each other through their built entry points.
   const members = project.files(/^(packages|apps|libs)\/[^/]+\/package\.json$/);
   if (members.some((name) => isBuilt(posix.dirname(name), readPackage(project, name)))) return true;
+
+  // A sample package among the tests may install this one under any name.
+  const samples = project.files(/^(tests?|e2e)\/(.+\/)?package\.json$/);
+  const linksHere = (name: string): boolean =>
+    [...project.source(name).matchAll(/: *"(?:file:|link:)?(\.\.[./]*)"/g)].some(
+      ([, target = '']) => posix.join(posix.dirname(name), target, '.') === '.',
+    );
+  if (isBuilt('.', manifest) && samples.some(linksHere)) return true;
 
   const missing = OUTPUT_FOLDERS.filter((folder) => !files.some((name) => name.startsWith(`${folder}/`)));
   const signs = [

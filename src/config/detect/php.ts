@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Detected, Manifests } from './manifests.ts';
+import { type Detected, type Manifests, requireTests } from './manifests.ts';
 
 const table = z.record(z.string(), z.unknown()).catch({});
 const composerSchema = z.object({ scripts: table, require: table, 'require-dev': table });
@@ -20,6 +20,6 @@ export function detectPhp(project: Manifests): Detected | undefined {
   const listed = `${program}${isConfigured ? '' : bare}`;
   return {
     setup,
-    verify: [`${listed} && { ${listed} --list-tests | grep -q '^ - ' || { echo 'Error: no test was run'; false; }; }`],
+    verify: [requireTests(listed, `${listed} --list-tests | grep -q '^ - '`)],
   };
 }
