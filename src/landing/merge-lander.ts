@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Config } from '../config/schema.ts';
 import type { EventBody } from '../events/event.ts';
-import { fastForward, stillInTheWay } from '../git/fast-forward.ts';
+import { type FastForward, fastForward, stillInTheWay } from '../git/fast-forward.ts';
 import { commitTree, editTree } from '../git/merge.ts';
 import { type Repository, readLandingBranch } from '../git/repository.ts';
 import type { Executor, WorkspacePlace } from '../jobs/job.ts';
@@ -29,6 +29,8 @@ export interface MergeLanderOptions {
   emit(this: void, event: EventBody): void;
   /** An ignored folder, for what must be remembered between runs. */
   folder: string;
+  /** Where work lands, if not on `repo.branch` in the user's repository. */
+  target?: { tip(): Promise<string>; advance(from: string, to: string): Promise<FastForward> };
 }
 
 /** The gates have passed `commit`, which is the work on top of `parent`. */
@@ -36,6 +38,8 @@ export interface PassedWork {
   kind: 'passed';
   commit: string;
   parent: string;
+  /** The frozen files whose changes are left out. */
+  dropped: string[];
 }
 
 const TicketData = z
@@ -69,14 +73,14 @@ export class MergeLander implements Lander {
         tip: () => this.tip(),
         build: (work, onto) => this.#committer.stack(work, onto),
         test: (trial, signal) => this.#gates.test(trial, signal),
-        advance: (from, to) => fastForward(repo, from, to),
+        advance: (from, to) => options.target?.advance(from, to) ?? fastForward(repo, from, to),
       },
       config.verify.concurrency,
     );
   }
 
   async tip(): Promise<string> {
-    return (await readLandingBranch(this.#options.repo)).commit;
+    return this.#options.target?.tip() ?? (await readLandingBranch(this.#options.repo)).commit;
   }
 
   async checkTip(signal: AbortSignal, { force = false, skipGates = false } = {}): Promise<Outage | undefined> {
@@ -104,8 +108,9 @@ export class MergeLander implements Lander {
       const { commit, tree } = built;
       if (commit === parent) return this.#queue.submit(work, signal);
       const trial = { commit, tree, ids: [work.id], tip: parent, searching: false, onDoubt() {} };
+      const tried = { commit, parent, dropped: work.merged.dropped };
       const verdict = await this.#gates.test(trial, signal);
-      return verdict.kind === 'passed' || verdict.kind === 'edited' ? { ...verdict, commit, parent } : verdict;
+      return verdict.kind === 'passed' || verdict.kind === 'edited' ? { ...verdict, ...tried } : verdict;
     };
     return this.#land<PassedWork>(change, signal, gate).catch(brokenLanding);
   }

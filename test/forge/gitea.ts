@@ -11,10 +11,12 @@ import { type Project, until } from '../support/project.ts';
 import { type ForgeServer, restPeople } from './server.ts';
 
 const program = process.env.ATARI_TEST_GITEA ?? findProgram('gitea');
+/** A test may point TMPDIR at a folder that goes when it ends. */
+const TEMPORARY = tmpdir();
 export const hasGitea = program !== undefined;
 
 export async function startGitea(): Promise<ForgeServer> {
-  const home = mkdtempSync(join(tmpdir(), 'atari-gitea-'));
+  const home = mkdtempSync(join(TEMPORARY, 'atari-gitea-'));
   const probe = createServer().listen(0, '127.0.0.1');
   await once(probe, 'listening');
   const { port } = probe.address() as any;

@@ -1,7 +1,6 @@
 // Makes the commit that the user's own `git commit` would: judged by their hooks, and signed if they sign.
 import type { Config } from '../../config/schema.ts';
-import { git } from '../../git/git.ts';
-import { commitTree, isUnder, type Merged, mergeWork, treeOf } from '../../git/merge.ts';
+import { commitTree, isUnder, type Merged, mergeWork, signsCommits, treeOf } from '../../git/merge.ts';
 import type { Repository } from '../../git/repository.ts';
 import type { WorkspacePlace } from '../../jobs/job.ts';
 import type { Outage } from '../../runners/session.ts';
@@ -61,7 +60,7 @@ export class Committer {
     const [merged, secrets, sign] = await Promise.all([
       mergeWork(repo, work, tip, frozen),
       this.#secrets,
-      this.#signs(),
+      signsCommits(this.#options.repo.root),
     ]);
     const [refusal, hooks] = await Promise.all([this.#inspect(merged, tip, secrets), this.#findHooks(merged.changed)]);
     const texts = secrets.mask(change);
@@ -111,7 +110,7 @@ export class Committer {
   }
 
   async checkSigning(tip: string): Promise<Outage | undefined> {
-    if (!(await this.#signs())) return undefined;
+    if (!(await signsCommits(this.#options.repo.root))) return undefined;
     const signing = commitTree(this.#options.repo, `${tip}^{tree}`, [tip], 'Try signing\n', { sign: true });
     return signing.then(() => undefined, cannotSign);
   }
@@ -164,12 +163,6 @@ export class Committer {
     const { repo, runner, placeAt } = this.#options;
     return runHooks(repo, hooks, proposed, (commit, command) =>
       runner.run(placeAt(commit, proposed.parent), [command], signal),
-    );
-  }
-
-  async #signs(): Promise<boolean> {
-    return (
-      (await git(this.#options.repo.root, ['config', '--type=bool', '--default=false', 'commit.gpgSign'])) === 'true'
     );
   }
 }

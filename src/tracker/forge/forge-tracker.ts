@@ -228,6 +228,9 @@ export class ForgeTracker implements Tracker {
     const target = number === undefined ? undefined : await this.#forge.issue(number);
     if (target === undefined)
       throw new UsageError(`${edge.id} is not in ${this.place}. Change that link on the forge.`);
+    // On Gitea the link would look like an edit of the target.
+    const other = this.#index.known(target.number);
+    if (other?.trust.kind === 'labelled') await this.#apply(other, {}, randomUUID());
     if (edge.type === 'blocks') await this.#forge.setBlocker(issue, target, present);
     else await this.#forge.setParent?.(issue, target, present);
   }
