@@ -91,7 +91,7 @@ function withOnePrompt(layer: Setting[]): Setting[] {
 
 /** A file that comes with a project must not decide where code and keys are sent. */
 function refuseProviders(settings: Setting[]): void {
-  const found = settings.find(({ key }) => key === 'providers');
+  const found = settings.find(({ key, value }) => key === 'providers' && Object.keys(value ?? {}).length > 0);
   if (found)
     throw new UsageError(`${found.origin}: providers can be set only in ${join(configFolder(), 'config.yaml')}.`);
 }

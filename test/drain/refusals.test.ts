@@ -48,7 +48,7 @@ test.for([
       chmodSync(project.path('../bin/bwrap'), 0o755);
       Object.assign(project.env, { PATH: `${project.top}/bin:${project.env.PATH}`, ATARI_SANDBOX_ENABLED: 'true' });
     },
-    /sandbox does not work.*No permissions.*bubblewrap/,
+    /sandbox does not work.*No permissions.*user namespaces/,
   ],
 ])('%s is refused by start and by doctor', async ([, spoil, message]) => {
   const { project, model, drain } = await makeDrain();

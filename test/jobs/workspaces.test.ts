@@ -20,7 +20,7 @@ test('a gate sees the committed tree and what set-up made, and nothing else that
     script: (request) => running(`touch ignored ${beadOf(request)}.txt; echo patched >deps/lib`)(request),
   });
   expect((await drain()).code).toBe(0);
-  expect(events('gate.end').map(({ passed }) => passed)).toEqual([true, true]);
+  expect(events('gate.end').map(({ passed }) => passed)).toEqual([true, true, true]);
 });
 
 test('a gate that hangs is stopped at verify.timeout', async () => {

@@ -64,6 +64,8 @@ export function transition(record: BeadRecord, outcome: BeadOutcome, rules: Rule
     case 'undone':
       return record;
     default:
+      // No lander has work that waits for its branch.
+      if (stage.kind === 'waiting' && stage.on === 'branch' && outcome.kind !== 'cleared') return record;
       return OUTCOMES[nextStep(record)]?.includes(outcome.kind) ? duringAttempt(record, claim, outcome, rules) : record;
   }
 }

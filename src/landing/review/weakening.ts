@@ -26,6 +26,8 @@ const TOOLS_IN_PACKAGE = [
   'workspaces',
 ];
 
+const LAUNCHER =
+  /^(\.|source|exec|env|time|npx|run|(ba|z|da)?sh|node|tsx|ts-node|bun|deno|python[\d.]*|uv|ruby|bundle|perl|php)$/;
 const COMMENT = /^\s*(\/\/|\/\*|\*|--\s|#(?![[!]))/;
 /** Tests that stand in the same file as the code, as in Rust. */
 const MARKED_TEST = /^\s*(#\[(\w+::)?test\b|@(Parameterized)?Test\b|\[(Test|Fact|Theory|TestMethod)\b)/;
@@ -62,8 +64,8 @@ export async function findWeakenings(change: ChangeToCheck, commands: string[]):
     const [status, from] = [fields[index++]?.[0] ?? '', fields[index++] ?? ''];
     files.push({ status, from, to: status === 'R' ? (fields[index++] ?? '') : from });
   }
-  let used: Promise<Set<string>> | undefined;
-  const wordsOfGates = (): Promise<Set<string>> => (used ??= wordsUsedBy(commands, change));
+  let reach: Promise<Reach> | undefined;
+  const reachOfGates = (): Promise<Reach> => (reach ??= reachOf(commands, change));
 
   const suspicionOf = async ({ status, from, to }: (typeof files)[number]): Promise<string | undefined> => {
     const name = posix.basename(from);
@@ -77,7 +79,7 @@ export async function findWeakenings(change: ChangeToCheck, commands: string[]):
         (await hunks()).some(({ added }) => added.some((line) => /\.only\b|collect_ignore|modifyitems/.test(line)));
       return mutes ? 'a new file may keep other tests from running' : undefined;
     }
-    if (name === 'package.json' && status === 'M') return changedScript(change, from, await wordsOfGates());
+    if (name === 'package.json' && status === 'M') return changedScript(change, from, (await reachOfGates()).words);
     if (BUILD_FILE.test(name))
       return (await hunks()).some(loosensBuild) ? 'the build changes where it runs tests or checks' : undefined;
     if (TEST_FILE.test(from)) {
@@ -87,8 +89,7 @@ export async function findWeakenings(change: ChangeToCheck, commands: string[]):
       const changes = await hunks();
       return TEST_DATA.test(from) ? lostData(changes) : (lostTests(changes) ?? hollowedTests(changes));
     }
-    const words = await wordsOfGates();
-    if (words.has(from) || words.has(`./${from}`)) return 'a script that the gates run changes';
+    if ((await reachOfGates()).programs.has(from)) return 'a script that the gates run changes';
     return /\.(rs|zig|java|kt|cs)$/.test(name) ? lostMarkedTests(await hunks()) : undefined;
   };
   const found: string[] = [];
@@ -182,8 +183,13 @@ async function changedScript(change: ChangeToCheck, path: string, used: Set<stri
   return tool && `the settings of ${tool} change`;
 }
 
-/** The words of the commands, and of every package script that they reach. */
-async function wordsUsedBy(commands: string[], change: ChangeToCheck): Promise<Set<string>> {
+/** The words of some commands and of every package script that they reach, and the files that all of them run. */
+interface Reach {
+  words: Set<string>;
+  programs: Set<string>;
+}
+
+async function reachOf(commands: string[], change: ChangeToCheck): Promise<Reach> {
   const { scripts = {} } = await readPackage(change, change.base, 'package.json');
   const words = new Set(commands.flatMap(wordsIn));
   for (const word of words) {
@@ -193,7 +199,17 @@ async function wordsUsedBy(commands: string[], change: ChangeToCheck): Promise<S
     );
     for (const more of called.flatMap((name) => [name, ...wordsIn(scripts[name] ?? '')])) words.add(more);
   }
-  return words;
+  const reached = Object.entries(scripts).flatMap(([name, script]) => (words.has(name) ? String(script) : []));
+  return { words, programs: new Set([...commands, ...reached].flatMap(programsIn)) };
+}
+
+/** A file that a command only reads, compiles or checks is the project's code, and no script of the gate's. */
+function programsIn(command: string): string[] {
+  return command.split(/[;&|()\n]/).flatMap((simple) => {
+    const words = wordsIn(simple.replace(/\b\w+=\S*/g, '')).filter((word) => !word.startsWith('-'));
+    const program = posix.normalize(words.find((word) => !LAUNCHER.test(word)) ?? '');
+    return /^(src|lib)\//.test(program) ? [] : program;
+  });
 }
 
 type Package = Record<string, unknown> & { scripts?: Record<string, string> };

@@ -13,7 +13,7 @@ async function configOf(project, args = [], options = {}) {
 
 const leaves = (config) =>
   Object.entries(config).flatMap(([name, value]) =>
-    value.constructor === Object
+    value.constructor === Object && Object.keys(value).length > 0
       ? Object.entries(value).map(([key, item]) => [`${name}.${key}`, item])
       : [[name, value]],
   );

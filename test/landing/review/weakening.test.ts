@@ -23,6 +23,7 @@ const project = new Project({
     'test/imports.test.js': `import { add } from '../src/add.js';\n${JS}`,
     'test/cases.csv': '1,2,3\n2,2,4\n',
     Makefile: MAKE,
+    'data.txt': '',
   },
 });
 const base = project.git('rev-parse', 'HEAD');
@@ -34,7 +35,11 @@ function suspectsOf(files) {
     if (content === null) rmSync(project.path(path));
     else project.write({ [path]: content });
   project.commit('Change');
-  return findWeakenings({ repo: project.root, base, commit: 'HEAD' }, ['npm test', 'make test']);
+  return findWeakenings({ repo: project.root, base, commit: 'HEAD' }, [
+    'npm test',
+    'make test',
+    'grep -q export src/add.js data.txt',
+  ]);
 }
 
 test.for([
@@ -69,6 +74,7 @@ test.for([
 });
 
 test.for([
+  ['edits a file that a gate only reads', { 'data.txt': 'more\n' }],
   ['edits the source', { 'src/add.js': 'export const a = 1;\n', 'src/lib.rs': `${RS}\npub fn more() {}\n` }],
   ['adds tests', { 'test/add.test.js': JS + JS.replace('adds', 'adds more'), 'tests/test_new.py': PY }],
   ['adds a comment to a test', { 'test/add.test.js': `/**\n * Sums.\n */\n/* Small ones. */\n${JS}` }],
