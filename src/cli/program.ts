@@ -4,6 +4,7 @@ import { packageVersion } from '../support/package-files.ts';
 import { addAuditCommands } from './audit/commands.ts';
 import { addBeadCommands } from './bead/commands.ts';
 import { addDrainCommands } from './drain/commands.ts';
+import { addHistoryCommands } from './drain/history-commands.ts';
 import { addProjectCommands } from './project/commands.ts';
 
 /**
@@ -24,6 +25,7 @@ export function buildProgram(): Command {
     .exitOverride()
     .hook('preAction', (root) => enterFolder(root.opts<{ C?: string }>().C));
   addDrainCommands(program);
+  addHistoryCommands(program);
   addBeadCommands(program);
   addProjectCommands(program);
   addAuditCommands(program);

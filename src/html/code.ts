@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import hljs from 'highlight.js/lib/common';
 import { showControls } from '../support/foreign-text.ts';
+import { patchLines } from '../support/patch.ts';
 import { clip } from '../support/text.ts';
 import { type Content, html, Markup } from './markup.ts';
 
@@ -25,6 +26,22 @@ export function codeListing({ caption, lines, file, firstLine, isCited }: CodeLi
     return html`<span data-line="${number}"${isCited?.(number) && html` class="cited"`}>${line}\n</span>`;
   });
   return html`<figure class="code"><figcaption>${caption}</figcaption><pre>${rows}</pre></figure>`;
+}
+
+/** One file's patch, without its header. `file` chooses the language. */
+export function diffListing({ caption, patch, file }: { caption: Content; patch: string; file: string }): Markup {
+  const lines = patchLines(patch);
+  const isCode = (text: string): boolean => /^[-+ ]/.test(text);
+  const code = highlight(
+    lines.map(({ text }) => (isCode(text) ? text.slice(1) : '')),
+    file,
+  );
+  const rows = lines.map(({ kind, text }, index) =>
+    isCode(text)
+      ? html`<span class="${kind}">${text.charAt(0)} ${code[index]}\n</span>`
+      : html`<span class="hunk">${text}\n</span>`,
+  );
+  return html`<figure class="code diff"><figcaption>${caption}</figcaption>${rows.length > 0 && html`<pre>${rows}</pre>`}</figure>`;
 }
 
 /** Highlights the lines together, so that a string or comment can span several, and returns each as HTML of its own. */

@@ -1,12 +1,10 @@
-import { writeFileSync } from 'node:fs';
 import { extname } from 'node:path';
 import { buildReport } from '../../audit/report/build.ts';
 import { renderReport, REPORT_FORMATS } from '../../audit/report/formats/index.ts';
 import { renderBaseline } from '../../audit/runs/baseline.ts';
 import { choice } from '../../config/fields.ts';
-import { messageOf, UsageError } from '../../support/errors.ts';
 import { countOf } from '../../support/text.ts';
-import { note, print } from '../output.ts';
+import { note, print, writeOut } from '../output.ts';
 import { chooseRun, type RunChoice } from '../../audit/runs/choose.ts';
 import { readFlag } from './flags.ts';
 
@@ -32,13 +30,4 @@ export function baseline(flags: OutputFlags): void {
   if (!buildReport(audit).complete) note(`The run ${run.id} is incomplete, so the baseline may lack findings.`);
   if (flags.out === undefined) print(text.trimEnd());
   else writeOut(flags.out, text, `a baseline of ${countOf(count, 'finding')}`);
-}
-
-function writeOut(path: string, text: string, what: string): void {
-  try {
-    writeFileSync(path, text);
-  } catch (error) {
-    throw new UsageError(`--out ${path}: cannot write it (${messageOf(error).split(',')[0]}).`);
-  }
-  note(`Wrote ${what} to ${path}.`);
 }

@@ -25,7 +25,8 @@ export interface RecorderOptions {
 
 /** Keeps events for `atari log` and `atari report`. It never throws: what the disk refuses is left out. */
 export function recordHistory({ statePath, mask, onTrouble }: RecorderOptions): EventListener {
-  let outline: string | undefined;
+  const run = new Date().toISOString().replaceAll(':', '');
+  let part = 1;
   let unpruned = PRUNE_AFTER_BYTES;
   let failing = false;
 
@@ -41,9 +42,9 @@ export function recordHistory({ statePath, mask, onTrouble }: RecorderOptions): 
 
   function record(event: AtariEvent): void {
     if (event.source !== 'claude' || event.type === 'turn.complete') {
-      outline ??= join(historyFolder(statePath, 'runs'), `${event.timestamp.replaceAll(':', '')}.jsonl`);
+      const outline = join(historyFolder(statePath, 'runs'), `${run}_${String(part).padStart(4, '0')}.jsonl`);
       const output = 'output' in event && event.output && { output: clipStart(event.output, OUTLINE_OUTPUT_LIMIT) };
-      if (append(outline, { ...event, ...output })) outline = undefined;
+      if (append(outline, { ...event, ...output })) part++;
     }
     if (event.type === 'turn.complete') return;
     const whole = event.type === 'gate.end' ? { ...event, output: wholeOutput(event, mask) } : event;
@@ -65,7 +66,7 @@ export function recordHistory({ statePath, mask, onTrouble }: RecorderOptions): 
     if (unpruned < PRUNE_AFTER_BYTES) return;
     unpruned = 0;
     // What fails now is tried again with the next few megabytes.
-    for (const part of ['runs', 'beads'] as const) prune(statePath, part).catch(() => {});
+    for (const folder of ['runs', 'beads'] as const) prune(statePath, folder).catch(() => {});
   };
 }
 

@@ -2,7 +2,7 @@ import * as fc from 'fast-check';
 import { marked } from 'marked';
 import { describe, expect, test } from 'vitest';
 import { renderMarkdown } from '../../../../src/audit/report/formats/markdown/document.ts';
-import { code, codeBlock, prose } from '../../../../src/audit/report/formats/markdown/text.ts';
+import { code, codeBlock, prose } from '../../../../src/support/markdown.ts';
 import { codeBlocksOf, structureOf, tokensOf } from './markdown-tokens.ts';
 import { HOSTILE, makeCoverage, makeFinding, makeFullReport, makeReport, makeReportWith } from './sample-report.ts';
 

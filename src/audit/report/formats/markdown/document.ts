@@ -17,7 +17,7 @@ import {
   runFacts,
 } from '../wording.ts';
 import { dismissedFinding, findingLine, reportedFinding, unverifiedFinding } from './findings.ts';
-import { blocks, code, inline, list, prose } from './text.ts';
+import { blocks, code, inline, list, prose } from '../../../../support/markdown.ts';
 
 const MAX_LISTED_FILES = 50;
 

@@ -1,7 +1,7 @@
 import type { ListedFinding, ReportedFinding, Variant } from '../../report.ts';
 import { cweLabel } from '../cwe.ts';
 import { CAUSES, capitalize, place, remarks, type SetAside, unlessReason } from '../wording.ts';
-import { blocks, code, codeBlock, inline, labelled, list, prose } from './text.ts';
+import { blocks, code, codeBlock, inline, labelled, list, prose } from '../../../../support/markdown.ts';
 
 export function reportedFinding(finding: ReportedFinding, number: number, compared: boolean): string {
   const steps = finding.trace.call_chain.map(

@@ -1,5 +1,5 @@
 // Foreign text as GitHub-flavoured Markdown that renders as that text and nothing else.
-import { CODE_SPAN, paragraphsOf, showControls, showName } from '../../../../support/foreign-text.ts';
+import { CODE_SPAN, paragraphsOf, showControls, showName } from './foreign-text.ts';
 
 /** A run without spaces, in which a code span counts as one character. */
 const WORD = new RegExp(`(?:${CODE_SPAN.source}|\\S)+`, 'g');
