@@ -1,9 +1,10 @@
+import { tryGit } from '../../git/git.ts';
 import { UsageError } from '../../support/errors.ts';
 import { findId } from '../../tracker/find-id.ts';
 import { requireBead } from '../../tracker/tracker.ts';
 import { unheard } from '../agent/bead-text.ts';
 import { nextStep } from '../bead/next-step.ts';
-import type { BeadRecord } from '../bead/record.ts';
+import { type BeadRecord, claimOf } from '../bead/record.ts';
 import type { ActionResult } from '../handle.ts';
 import type { Publisher, TrackerReader } from '../publisher.ts';
 import type { BeadDriver } from '../schedule/bead-driver.ts';
@@ -28,6 +29,12 @@ export async function approveBead(parts: ApprovalParts, typed: string, shown?: s
   const approval = stage.kind === 'waiting' && bead.status === 'in_progress' ? stage.ticket.approval : undefined;
   if (approval === undefined || store.record(id).stage !== stage)
     throw new UsageError(`${id} is ${bead.status}, and does not wait for approval. \`atari inbox\` lists what does.`);
+  const { root, branch } = branches.repo;
+  const meant = claimOf(record)?.branch ?? branch;
+  if (meant !== branch && (await tryGit(root, ['show-ref', '--verify', `refs/heads/${meant}`])).code === 0)
+    throw new UsageError(
+      `${id} was made for ${meant}, and would now land on ${branch}. Check out ${meant}, or name it in workspace.branch.`,
+    );
   if (unheard(bead, record.attempt?.heard) !== '')
     throw new UsageError(
       `${id} was edited or commented on after its work was done, so the work goes back to its agent first.`,

@@ -17,6 +17,10 @@ test.for(TRACKERS)(
       { id, kind: 'approval', text: expect.stringMatching(/Did the work[^]*1 file changed/) },
     ]);
 
+    project.git('switch', '-qc', 'feature');
+    expect(await project.run(['approve', id])).toMatchObject({ code: 2, stderr: expect.stringContaining('for main') });
+    project.git('switch', '-q', 'main');
+
     const noLogin = { env: { ANTHROPIC_AUTH_TOKEN: undefined, ANTHROPIC_BASE_URL: undefined } };
     expect(await project.run(['approve', id], noLogin)).toMatchObject({
       code: 0,
