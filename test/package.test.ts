@@ -25,8 +25,10 @@ test('version prints the version, and bad usage exits 2', async () => {
   });
 });
 
-test('the demo needs no login, says that it is scripted, and shows a failed gate being repaired', async () => {
+test('the demo needs no login, says that it is scripted, and shows a plan, a question and a repair', async () => {
   const { code, stderr } = await makeProject({ git: false }).run(['demo']);
-  expect(stderr).toMatch(/scripted[^]*shop-3 +Gate failed[^]*Repair session[^]*shop-3 +Landed[^]*3 beads landed/);
+  expect(stderr).toMatch(
+    /scripted[^]*Round 2[^]*\(question\)[^]*has your answer[^]*Gate failed[^]*Repair session[^]*3 beads landed/,
+  );
   expect(code).toBe(0);
 });

@@ -23,11 +23,11 @@ export interface SampleProject {
  * user's takes part, and nothing is left behind.
  */
 export async function withSampleProject<T>(
-  { files, script }: { files: Record<string, string>; script: Script },
+  { name = 'sample', files, script }: { name?: string; files: Record<string, string>; script: Script },
   demo: (project: SampleProject) => Promise<T>,
 ): Promise<T> {
   const top = realpathSync(mkdtempSync(join(tmpdir(), 'atari-demo-')));
-  const root = join(top, 'sample');
+  const root = join(top, name);
   const model = await startScriptedModel(script);
   const env = {
     PATH: `${dirname(process.execPath)}:${process.env.PATH}`,
@@ -59,9 +59,9 @@ export async function withSampleProject<T>(
   process.on('SIGINT', outlast);
   try {
     mkdirSync(env.HOME);
-    for (const [name, content] of Object.entries(files)) {
-      mkdirSync(dirname(join(root, name)), { recursive: true });
-      writeFileSync(join(root, name), content);
+    for (const [file, content] of Object.entries(files)) {
+      mkdirSync(dirname(join(root, file)), { recursive: true });
+      writeFileSync(join(root, file), content);
     }
     await git(['init', '-q', '-b', 'main']);
     await git(['config', 'user.name', 'atari demo']);

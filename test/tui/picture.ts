@@ -2,8 +2,7 @@
 // Run it with `node test/tui/picture.ts`.
 import { writeFileSync } from 'node:fs';
 import xterm, { type IBufferCell } from '@xterm/headless';
-import { assignedBead, SAMPLE_FILES, sampleScript } from '../../src/demo/drain/sample.ts';
-import { call } from '../../src/demo/model-reply.ts';
+import { SAMPLE_FILES, sampleBeadOf, sampleScript } from '../../src/demo/drain/sample.ts';
 import { startScriptedModel } from '../../src/demo/scripted-model.ts';
 import { packagePath } from '../../src/support/package-files.ts';
 import { Project } from '../support/project.ts';
@@ -14,28 +13,19 @@ const CELL = { width: 8.4, height: 18 };
 const MARGIN = 12;
 const [BACKGROUND, FOREGROUND] = ['#1b1e24', '#d6dae1'];
 const PALETTE = ['#1b1e24', '#f0717b', '#8fd07a', '#e8c170', '#34589c', '#cf92ee', '#5fc6d4', '#d6dae1'];
-const ANSWER =
-  'Its first draft failed the gate: discount(999, 10) gave 899.1 where the test expects 899. The failure went back to the same session, which is now rounding to whole cents.';
-
 const project = new Project({ name: 'shop', files: SAMPLE_FILES });
-// The demo's script, slowed down, and held at the moment when the repair is being written.
+// The demo's script, slowed down, and held at the moment when the repair is written and a question waits.
 const model = await startScriptedModel((request) => {
-  if (request.system.includes('You are the observer')) {
-    return request.step === 0
-      ? call('mcp__atari__read_events', { bead_id: 'shop-3' })
-      : { text: ANSWER, usage: { input: 9000, output: 300 } };
-  }
-  const held = assignedBead(request) === 'shop-3' && request.prompts.length > 1 && request.step === 1;
+  const held = sampleBeadOf(request)?.key === 'discount' && request.prompts.length > 1 && request.step === 2;
   return { ...sampleScript(request), delayMs: held ? 600_000 : 700 };
 });
 project.useModel(model);
+await project.run(['plan', 'spec.md', '--yes']);
 const terminal = new Terminal(project, ['start', '--workers', '2', '--max-cost-usd', '5'], { size: [COLUMNS, ROWS] });
 try {
-  await terminal.shows('I will round it', '1 landed');
-  terminal.type('oWhy is shop-3 not done yet?\r');
-  await terminal.shows('cents.', 'enter ask');
-  terminal.press('BTab', 'C-l', 'Down');
-  await terminal.shows('›├ ● shop-3', '1/3', /2 idle.*\n╰/);
+  await terminal.shows(/I will round it[^]*Write/, '1 in the inbox');
+  terminal.press('i', 'C-l');
+  await terminal.shows('t answer', /\? shop-\w+ Add/, /● shop-\w+ Apply/);
   writeFileSync(packagePath('docs/tui.svg'), await toSvg(terminal.screen({ styles: true })));
 } finally {
   await project.run(['stop', '--force']);

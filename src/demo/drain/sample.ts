@@ -1,17 +1,22 @@
-// The drain demo's project, backlog and script.
+// The drain demo's project, specification and script.
 import { call, type ModelReply } from '../model-reply.ts';
 import type { ModelRequest } from '../model-request.ts';
 
 interface SampleBead {
-  id: string;
+  key: string;
   title: string;
   description: string;
-  needs?: string[];
+  acceptance_criteria: string;
+  priority?: number;
+  blockers?: string[];
+  /** What its agent asks before it writes anything. */
+  question?: string;
   /** The files that the scripted agent writes: first in its session, then in each repair. */
   drafts: Record<string, string>[];
 }
 
-const EPIC = 'shop-1';
+export const SPECIFICATION = 'Add a checkout: add up a cart, apply a percentage discount, and print a receipt.';
+export const ANSWER = 'An empty cart costs 0.';
 
 const test = (
   module: string,
@@ -27,9 +32,12 @@ test('${name}', () => assert.equal(${expression}, ${expected}));
 
 const BEADS: SampleBead[] = [
   {
-    id: 'shop-2',
+    key: 'total',
     title: 'Add up the items in a cart',
     description: 'Prices are in cents. Each item has a price and a quantity.',
+    acceptance_criteria: 'Three items of 250 cost 750.',
+    priority: 1,
+    question: 'Is an empty cart an error, or does it cost 0?',
     drafts: [
       {
         'src/total.js':
@@ -39,9 +47,10 @@ const BEADS: SampleBead[] = [
     ],
   },
   {
-    id: 'shop-3',
+    key: 'discount',
     title: 'Apply a percentage discount',
     description: 'The result is a whole number of cents.',
+    acceptance_criteria: '10% off 999 is 899.',
     drafts: [
       {
         'src/discount.js': 'export const discount = (cents, percent) => cents * (1 - percent / 100);\n',
@@ -51,10 +60,11 @@ const BEADS: SampleBead[] = [
     ],
   },
   {
-    id: 'shop-4',
+    key: 'receipt',
     title: 'Print a receipt',
     description: 'Show the total after the discount, in dollars.',
-    needs: ['shop-2', 'shop-3'],
+    acceptance_criteria: 'Two items of 500 at 10% off read "Total: $9.00".',
+    blockers: ['total', 'discount'],
     drafts: [
       {
         'src/receipt.js': `import { discount } from './discount.js';
@@ -77,23 +87,7 @@ export const SAMPLE_FILES: Record<string, string> = {
   'package.json': '{ "name": "shop", "private": true, "type": "module" }\n',
   '.gitignore': '.beads/\n',
   '.atari/config.yaml': 'verify: { commands: ["node --test --test-reporter=spec"] }\nsandbox: { enabled: false }\n',
-  '.beads/issues.jsonl': [
-    { id: EPIC, title: 'Checkout', issue_type: 'epic' },
-    ...BEADS.map(({ id, title, description, needs = [] }) => {
-      const edges = [[EPIC, 'parent-child'], ...needs.map((blocker) => [blocker, 'blocks'])];
-      return {
-        id,
-        title,
-        description,
-        dependencies: edges.map(([target, type]) => ({ issue_id: id, depends_on_id: target, type })),
-      };
-    }),
-  ]
-    .map(
-      (bead, index) =>
-        `${JSON.stringify({ status: 'open', priority: 2, issue_type: 'task', created_at: `2026-01-01T00:00:0${index}Z`, ...bead })}\n`,
-    )
-    .join(''),
+  'spec.md': `${SPECIFICATION}\n`,
 };
 
 /** The id of the bead that a drain session was given. */
@@ -101,13 +95,23 @@ export function assignedBead({ prompts }: ModelRequest): string | undefined {
   return /<bead id="(.*)">/.exec(prompts[0] ?? '')?.[1];
 }
 
-/** Each prompt is answered by writing the next draft, closing the bead and saying so. */
+export function sampleBeadOf({ prompts }: ModelRequest): SampleBead | undefined {
+  return BEADS.find(({ title }) => prompts[0]?.includes(`# ${title}\n`));
+}
+
+/** The planner gets the beads. An agent asks its question, or writes its next draft, closes its bead and says so. */
 export function sampleScript(request: ModelRequest): ModelReply {
-  const bead = BEADS.find(({ id }) => id === assignedBead(request));
-  const draft = bead?.drafts[request.prompts.length - 1];
-  if (bead === undefined || draft === undefined) return { text: 'The script has no more to say.' };
+  if (request.tools.includes('StructuredOutput')) {
+    const beads = BEADS.map(({ drafts: _drafts, question: _question, ...planned }) => planned);
+    return call('StructuredOutput', { epic: { title: 'Checkout', description: SPECIFICATION }, beads });
+  }
+  const bead = sampleBeadOf(request);
+  const round = request.prompts.length - (bead?.question === undefined ? 1 : 2);
+  if (round < 0 && request.step === 0) return call('mcp__atari__ask', { question: bead?.question });
+  const draft = bead?.drafts[round];
+  if (bead === undefined || draft === undefined) return { text: 'I will wait for the answer.' };
   const files = Object.entries(draft);
-  const repairing = request.prompts.length > 1;
+  const repairing = round > 0;
   const reads = files.map(([file_path]) => ({ name: 'Read', input: { file_path } }));
   const replies = [
     ...(repairing ? [{ text: 'The discount leaves a fraction of a cent. I will round it.', calls: reads }] : []),
