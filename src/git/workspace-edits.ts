@@ -1,5 +1,6 @@
 // What gates changed in a workspace.
 import { isBuildOutput, isDependency, isLitter, isSource } from './file-kinds.ts';
+import { noteCompiled } from './workspace-compiled.ts';
 import { statInside, textInside } from './workspace-files.ts';
 import { joinNul, type WorkspaceShell } from './workspace-shell.ts';
 
@@ -23,6 +24,7 @@ export async function commitGateEdits(
 ): Promise<string | undefined> {
   const env = { START: start };
   const [staged = [], edited = [], added = []] = await shell.lists(STATUS, { env });
+  noteCompiled(shell.tree, added);
   const matters = (path: string): boolean => {
     const stats = statInside(shell.tree, path);
     if (stats === undefined || isLitter(path) || isBuildOutput(path) || isDependency(path)) return false;

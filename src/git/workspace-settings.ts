@@ -5,6 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { shellQuote } from '../support/text.ts';
 import { readInfoFile } from './file-rules.ts';
 import { FILTERS_ALLOWED, type Filters, filtersIn, readGitConfig, untrackedAttributes } from './filters.ts';
+import { readCompiled } from './workspace-compiled.ts';
 import { script } from './workspace-shell.ts';
 
 /** What the user's repository says about files, outside its commits. */
@@ -78,7 +79,10 @@ export function writeWorkspaceSettings(
   ]);
   const write = (name: string, text: string): void => writeFileSync(inGit(name), text, { flag: 'wx' });
   write('config', own.config + settings.config + fixed);
-  write('info/exclude', `${settings.excludes}\n${own.excluded.map(ignorePattern).join('')}`);
+  write(
+    'info/exclude',
+    `${settings.excludes}\n${[...own.excluded, ...readCompiled(tree)].map(ignorePattern).join('')}`,
+  );
   if (settings.attributes !== '') write('info/attributes', settings.attributes);
 }
 

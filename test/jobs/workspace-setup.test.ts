@@ -155,6 +155,15 @@ test.skipIf(!findProgram('go'))("Go does not reuse a test's result from an earli
   expect(outcomes.map(({ kind }) => kind)).toEqual(['passed', 'failed']);
 });
 
+test("what the gates compile does not land with an agent's work, although the project does not ignore it", () => {
+  const project = makeProject();
+  const compile = "printf 'ELF\\0' | tee check main.o >/dev/null; chmod +x check";
+  const agent = `${compile}; printf 'PNG\\0' >logo.png; git add -A; git commit -qm Work`;
+  const [, session] = runSteps(project, {}, { commands: [compile] }, { agent });
+  expect(changesOf(project, session.commit)).toEqual(['A logo.png']);
+  expect(session.leftOut).toBeUndefined();
+});
+
 const scripts = (list, more = {}) => JSON.stringify({ scripts: list, ...more });
 test.for([
   [['npm ci && npm run build'], {}, 1, 1],
