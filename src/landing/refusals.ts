@@ -22,9 +22,11 @@ export function conflictWith(branch: string): NeedsRepair {
 export function gateFailed(failure: GateFailure): NeedsRepair {
   const { command, output, flaky } = failure;
   const values = { What: nameOf(failure), Command: command, Output: output };
+  // The reason is shown cut to a line, so its cause comes first.
+  const why = [...new Set([causeOf(failure), output])].join('\n');
   return flaky
-    ? sendBack('gate-flaky', values, `The work makes the ${values.What} \`${command}\` flaky:\n${output}`)
-    : sendBack('gate-failed', values, `The ${values.What} \`${command}\` failed:\n${output}`);
+    ? sendBack('gate-flaky', values, `The work makes the ${values.What} \`${command}\` flaky:\n${why}`)
+    : sendBack('gate-failed', values, `The ${values.What} \`${command}\` failed:\n${why}`);
 }
 
 export function neverSettles(edits: FileEdit[]): NeedsRepair {
