@@ -25,10 +25,10 @@ test('version prints the version, and bad usage exits 2', async () => {
   });
 });
 
-test('the demo needs no login, says that it is scripted, and shows a plan, a question and a repair', async () => {
+test('the demo needs no login, says that it is scripted, and shows a plan, a question, a repair and the report', async () => {
   const { code, stderr } = await makeProject({ git: false }).run(['demo']);
   expect(stderr).toMatch(
-    /scripted[^]*Round 2[^]*\(question\)[^]*has your answer[^]*Gate failed[^]*Repair session[^]*3 beads landed/,
+    /scripted[^]*Round 2[^]*\(question\)[^]*has your answer[^]*Gate failed[^]*Repair session[^]*3 beads landed[^]*\$ atari report[^]*Print a receipt/,
   );
   expect(code).toBe(0);
 });

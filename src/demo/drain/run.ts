@@ -14,7 +14,7 @@ export function runDrainDemo(): Promise<number> {
     }
     return sampleScript(request);
   };
-  return withSampleProject({ name: 'shop', files: SAMPLE_FILES, script }, async ({ atari, git }) => {
+  return withSampleProject({ name: 'shop', files: SAMPLE_FILES, script }, async ({ atari }) => {
     narrate(
       'The model in this demo is scripted, on loopback: nothing is sent anywhere, and the costs shown are not spent.\n' +
         'atari, Claude Code, git and the tests are real, in a temporary project.',
@@ -29,9 +29,9 @@ export function runDrainDemo(): Promise<number> {
     if ((await Promise.race([asked.promise, drain])) === undefined) await answer(atari).finally(answered.resolve);
     const { code } = await drain;
     if (code !== EXIT.done) return code;
-    narrate(`$ git log\n${await git(['log', '--format=%h %s (%(trailers:key=Bead,separator=%x2C))', '-3'])}`);
+    const report = await show(atari, ['report']);
     narrate('In your own project: `atari init`, `atari plan FILE` or `atari bead add "…"`, then `atari start`.');
-    return EXIT.done;
+    return report.code;
   });
 }
 
