@@ -65,13 +65,15 @@ export async function runWorker(command: Command): Promise<void> {
   }
 }
 
-/** A worker with any provider may do without the Claude login. */
+/** A worker with Codex or any provider may do without the Claude login. */
 async function describeLogins({ login, provider }: Logins, names: string[]): Promise<string[]> {
   const others = await Promise.allSettled(names.map(provider));
   const ready = others.flatMap((other) => (other.status === 'fulfilled' ? describeProvider(other.value) : []));
   try {
     return [...describeLogin(await login()), ...ready];
   } catch (error) {
+    const { describeCodex } = await import('../runners/codex/runner.ts');
+    ready.push(...(await describeCodex().then((found) => [`Codex ${found}`], () => [])));
     if (ready.length === 0) throw error;
     return [...ready, `Jobs for Claude will fail on this worker. ${messageOf(error)}`];
   }

@@ -22,6 +22,7 @@ import { tellBead } from './person/tell.ts';
 import { undoBead } from './person/undo.ts';
 import { Publisher } from './publisher.ts';
 import { DrainRun, type DrainRunParts } from './run.ts';
+import { AgentHolds } from './schedule/agent-holds.ts';
 import { BacklogSync } from './schedule/backlog-sync.ts';
 import { BeadDriver, type Steps } from './schedule/bead-driver.ts';
 import { Dispatcher } from './schedule/dispatcher.ts';
@@ -68,6 +69,7 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   const tracker = ownWrites.through(inputs.tracker);
   const ledger = new Ledger(budget.max_usd);
   const outages = new OutageHold();
+  const agents = new AgentHolds(config.agent);
   const publisher = new Publisher({
     bus,
     tracker,
@@ -78,7 +80,7 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   const lander = await inputs.openLander((event) => publisher.emit(event));
 
   const branches = new BeadBranches(repo, site.frozen);
-  const sessions = new Sessions({ executor, store, publisher, ledger, outages, budget });
+  const sessions = new Sessions({ executor, store, publisher, ledger, agents, budget });
   const tools = new BeadToolHandler({ tracker, publisher, store, discovered: workqueue.discovered });
   const prompts = { template, label: workqueue.label, gates, branch: repo.branch };
   const claims = new ClaimSteps(tracker, branches);
@@ -111,12 +113,13 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
     },
   };
 
-  const driver = new BeadDriver({ config, steps, store, publisher, ledger, outages });
+  const driver = new BeadDriver({ config, steps, store, publisher, ledger, outages, agents });
   const dispatcher = new Dispatcher({ config, scope, driver, store, ledger, outages });
   const sync: BacklogSync = new BacklogSync(
     {
       config,
       scope,
+      agents,
       tracker,
       confidential,
       store,
@@ -147,6 +150,7 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
     preflight,
     ledger,
     outages,
+    agents,
     executor,
     publisher,
   });

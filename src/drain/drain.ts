@@ -8,6 +8,7 @@ import { EXIT } from '../support/errors.ts';
 import { clip } from '../support/text.ts';
 import type { DrainStatus } from './handle.ts';
 import type { Publisher } from './publisher.ts';
+import { type AgentHolds, joinHolds } from './schedule/agent-holds.ts';
 import type { BacklogSync } from './schedule/backlog-sync.ts';
 import type { BeadDriver } from './schedule/bead-driver.ts';
 import type { Dispatcher } from './schedule/dispatcher.ts';
@@ -33,6 +34,7 @@ export interface DrainParts {
   preflight: Preflight;
   ledger: Ledger;
   outages: OutageHold;
+  agents: AgentHolds;
   executor: Pick<Executor, 'workers'>;
   publisher: Publisher;
 }
@@ -76,10 +78,11 @@ export class Drain {
   }
 
   resume(): void {
-    const { outages, dispatcher, preflight } = this.#parts;
+    const { outages, agents, dispatcher, preflight } = this.#parts;
     if (outages.holdAt(Date.now())) preflight.repeat();
     this.#paused = false;
     outages.clear();
+    agents.clear();
     dispatcher.forgetFailures();
     this.wake();
   }
@@ -99,7 +102,11 @@ export class Drain {
 
   standing(): Standing {
     const { outages, executor, sync, dispatcher, preflight, untilEmpty } = this.#parts;
-    const hold = outages.holdAt(Date.now());
+    const { ready, backingOff, held } = sync.queue;
+    const agentHold = joinHolds(held.values());
+    // What holds some beads is the whole drain's state only when no other is left to work on.
+    const othersGoOn = ready.length + dispatcher.underWay.length + (agentHold?.until ? 0 : backingOff.size) > 0;
+    const hold = outages.holdAt(Date.now()) ?? (othersGoOn ? undefined : agentHold);
     const at = (time: number | undefined): string | undefined =>
       time === undefined ? undefined : new Date(time).toISOString();
     if (this.#standing.state === 'stopped') return this.#standing;
@@ -114,7 +121,7 @@ export class Drain {
     if (executor.workers()?.length === 0)
       return { state, reason: 'no worker is connected; run `atari worker` on another machine' };
     if (checksTip) return { state, reason: 'checking that set-up and gates pass before any request is paid for' };
-    return { state, until: state === 'idle' ? at(sync.queue.nextRetryAt) : undefined };
+    return { state, reason: agentHold?.message, until: state === 'idle' ? at(sync.queue.nextRetryAt) : undefined };
   }
 
   async #tick(): Promise<void> {
@@ -156,8 +163,8 @@ export class Drain {
       this.#show({ state, reason });
       return { reason: 'a person is needed', exitCode: EXIT.usage };
     }
-    const { ready, backingOff } = sync.queue;
-    if (untilEmpty && sync.trouble === undefined && ready.length + backingOff.size === 0)
+    const { ready, backingOff, held } = sync.queue;
+    if (untilEmpty && sync.trouble === undefined && ready.length + backingOff.size + held.size === 0)
       return { reason: 'queue empty' };
     if (untilEmpty && dispatcher.stalled) return { reason: 'nothing more can land' };
     if (!ledger.exhausted) return undefined;

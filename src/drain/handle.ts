@@ -14,6 +14,8 @@ export interface ActiveBead {
   /** From 1. Absent while the bead is in the merge queue and its worker has moved on. */
   worker?: number;
   phase: Phase;
+  /** `claude` or `codex`. */
+  agent?: string;
   attempt: number;
   turn: number;
   /** The tool that is running, or in phase `blocked` what is in the way. */

@@ -15,6 +15,7 @@ import { readSecrets } from '../sandbox/secrets.ts';
 import { UsageError } from '../support/errors.ts';
 import type { ConfidentialBeads } from '../tracker/confidential-beads.ts';
 import type { Backlog } from '../tracker/tracker.ts';
+import { agentsInUse } from './agent/choice.ts';
 import { loadTemplate } from './agent/prompt.ts';
 import { assembleDrain } from './assemble.ts';
 import { openBacklog, openPersonTracker } from './backlog.ts';
@@ -52,7 +53,7 @@ export async function openDrain(
   const scope = new RunScope(backlog, { ids, maxBeads });
   requireStartable(scope, backlog, { config, store });
   const site = describeSite(project, repo, tracker.folder);
-  const login = runsHere(project) && !withoutWorkers ? await requireLogin(project) : undefined;
+  const login = runsHere(project) && !withoutWorkers ? await findLogin(project, backlog) : undefined;
   const [secrets] = await Promise.all([
     readSecrets(root, login?.env ?? {}),
     runsHere(project) && requireSandbox(project),
@@ -97,6 +98,17 @@ export async function openDrain(
     openLander: (emit) => openLander(project, site, executor, emit),
   });
   return { drain, bus, executor };
+}
+
+/** Only a run that has nothing but Claude to work with is refused for want of its login. */
+async function findLogin(project: LoadedConfig, backlog: Backlog): Promise<Login | undefined> {
+  try {
+    return await requireLogin(project);
+  } catch (error) {
+    const agents = agentsInUse(backlog.readiness(Date.now()).ready, project.config.agent);
+    if (error instanceof UsageError && agents.has('codex')) return undefined;
+    throw error;
+  }
 }
 
 /** Refuses a run whose named beads all wait for something else. */

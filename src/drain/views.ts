@@ -49,6 +49,7 @@ export class DrainViews {
         title: publisher.mask(sync.backlog.beads.get(run.id)?.title ?? ''),
         worker: run.worker,
         phase: phaseOf(record, run),
+        agent: record.attempt?.agent,
         attempt: record.attempts,
         turn: run.turn,
         activity: stage.kind === 'waiting' ? stage.ticket.reason : run.session?.activity,

@@ -34,18 +34,20 @@ export type EventBody =
   | {
       type: 'session.end';
       bead_id: string;
+      agent?: string;
       end: string;
       turns: number;
       cost_usd: number;
       cost_guessed?: boolean;
       duration_ms: number;
     }
-  | { type: 'session.timeout'; bead_id: string; timeout_ms: number }
-  | { type: 'claude.text'; bead_id: string; text: string }
+  | { type: 'session.timeout'; bead_id: string; agent?: string; timeout_ms: number }
+  | { type: 'claude.text'; bead_id: string; agent?: string; text: string }
   /** `summary` is the part of the input that a person wants to see, such as the command or the file. */
   | {
       type: 'claude.tool_use';
       bead_id: string;
+      agent?: string;
       tool_id: string;
       tool: string;
       summary: string;
@@ -53,7 +55,7 @@ export type EventBody =
       /** What it writes to a file, as lines that start with `-`, `+` or a space. */
       diff?: string;
     }
-  | { type: 'claude.tool_result'; bead_id: string; tool_id: string; is_error: boolean; content: string }
+  | { type: 'claude.tool_result'; bead_id: string; agent?: string; tool_id: string; is_error: boolean; content: string }
   | { type: 'turn.complete'; bead_id: string; turn: number; cost_usd: number; cost_guessed?: boolean }
   /** A run on several beads at once names them in `bead_ids` only. With none, it tested the landing branch. */
   | {

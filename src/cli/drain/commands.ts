@@ -9,6 +9,8 @@ export function addDrainCommands(program: Command): void {
     .argument('[ids...]', 'work only these beads or epics, and then exit')
     .option('--max-beads <n>', 'start at most so many beads, and then exit', readCount)
     .option('--land <mode>', 'merge, or approve to have finished work wait in the inbox')
+    .option('--agent <name>', 'claude or codex, for beads without an agent: label')
+    .option('--model <model>', "that agent's model, for beads without a model: label")
     .option('--workers <n>', 'how many beads to work at once')
     .option('--until-empty', 'exit when nothing is ready, running or due for a retry')
     .addOption(new Option('--daemon', 'run in the background').conflicts('tui'))

@@ -1,6 +1,8 @@
 import type { Command } from 'commander';
 import { describeLogin } from '../../runners/login.ts';
+import type { AgentName } from '../../config/agents.ts';
 import type { LoadedConfig } from '../../config/load.ts';
+import { agentsInUse, chooseAgent } from '../../drain/agent/choice.ts';
 import { loadTemplate } from '../../drain/agent/prompt.ts';
 import { openBacklog } from '../../drain/backlog.ts';
 import { tryGates } from '../../drain/landing-site.ts';
@@ -9,6 +11,7 @@ import { openRepository } from '../../git/repository.ts';
 import { EXIT, UsageError } from '../../support/errors.ts';
 import { packageVersion } from '../../support/package-files.ts';
 import { countOf, formatDuration, plainText } from '../../support/text.ts';
+import { isFinished } from '../../tracker/tracker.ts';
 import { print } from '../output.ts';
 import { requireCommands, requireLogin, requireSandbox, runsHere } from '../../drain/requirements.ts';
 import { loadDrainProject } from './project.ts';
@@ -30,6 +33,9 @@ const CHECKS: Record<string, Examination> = {
   Tracker: async (project) => {
     const { tracker, backlog } = await openBacklog(project);
     const { ready } = backlog.readiness(Date.now());
+    const choices = ready.map((bead) => chooseAgent(bead, undefined, project.config.agent));
+    const problems = choices.flatMap((choice) => ('problem' in choice ? choice.problem : []));
+    if (problems.length > 0) throw new UsageError(problems.join('\n'));
     return `${tracker.backend} in ${tracker.folder}: ${countOf(backlog.beads.size, 'bead')}, ${ready.length} ready`;
   },
   Gates: (project) => {
@@ -42,6 +48,7 @@ const CHECKS: Record<string, Examination> = {
           .join('\n')
           .replace(/^Login: /, '')
       : REMOTE,
+  Codex: async (project) => (runsHere(project) ? (await import('../../runners/codex/runner.ts')).describeCodex() : REMOTE),
   Sandbox: async (project) => {
     if (!runsHere(project)) return REMOTE;
     await requireSandbox(project);
@@ -56,12 +63,21 @@ const CHECKS: Record<string, Examination> = {
   },
 };
 
+/** A tracker that cannot be read is reported by its own check. */
+async function agentsOf(project: LoadedConfig): Promise<Set<AgentName>> {
+  const opened = await openBacklog(project).catch(() => undefined);
+  const beads = [...(opened?.backlog.beads.values() ?? [])].filter((bead) => !isFinished(bead) && bead.type !== 'epic');
+  return agentsInUse(beads, project.config.agent);
+}
+
 /** Makes every check that `start` makes, and asks the model nothing. */
 export async function doctor(command: Command): Promise<void> {
   const project = loadDrainProject(command);
   print(`atari ${packageVersion()} on Node ${process.version}, in ${project.root}`);
   const failed = new Set<string>();
+  const agents = await agentsOf(project);
   for (const [name, check] of Object.entries(CHECKS)) {
+    if ((name === 'Login' && !agents.has('claude')) || (name === 'Codex' && !agents.has('codex'))) continue;
     const show = (mark: string, text: string): void =>
       print(`${mark.padEnd(6)}${name.padEnd(9)}${plainText(text).replaceAll('\n', `\n${' '.repeat(15)}`)}`);
     try {

@@ -4,6 +4,8 @@ import { loadProject } from '../load-project.ts';
 
 const FLAG_KEYS: Record<string, string> = {
   '--workers': 'workers',
+  '--agent': 'agent.name',
+  '--model': 'agent.model',
   '--land': 'landing.mode',
   '--label': 'workqueue.label',
   '--epic': 'workqueue.epic',

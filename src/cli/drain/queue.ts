@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { fingerprintOfBead } from '../../audit/fixes/bead-ref.ts';
 import { openBacklog } from '../../drain/backlog.ts';
+import { AgentHolds } from '../../drain/schedule/agent-holds.ts';
 import { planQueue } from '../../drain/schedule/selection.ts';
 import { StateStore } from '../../drain/state/store.ts';
 import { oneLine } from '../../support/text.ts';
@@ -22,6 +23,7 @@ export async function queue(command: Command): Promise<void> {
     records,
     focus,
     now,
+    agents: new AgentHolds(project.config.agent),
     confidential: findings ? findings.confidential : undefined,
   });
   if (command.opts<{ json?: boolean }>().json) {

@@ -76,9 +76,10 @@ function describe(current: DrainStatus): string {
     .join('\n');
 }
 
-function describeActive({ id, title, phase, turn, activity, started_at, cost_usd }: ActiveBead): string {
+function describeActive({ id, title, agent, phase, turn, activity, started_at, cost_usd }: ActiveBead): string {
   const facts = [
     phase.replace('_', '-'),
+    ...(agent === undefined ? [] : [agent]),
     countOf(turn, 'turn'),
     formatDuration(Date.now() - Date.parse(started_at)),
     formatUsd(cost_usd),

@@ -2,11 +2,11 @@ import type { Config } from '../../config/schema.ts';
 import type { SessionPurpose } from '../../events/event.ts';
 import type { Executor, SessionJob, SessionJobOutcome } from '../../jobs/job.ts';
 import type { Ledger } from '../../jobs/ledger.ts';
-import type { OutageHold } from '../../jobs/outage-hold.ts';
 import type { SessionEvent, SessionLink, SessionReply, SessionRequest } from '../../runners/session.ts';
 import { clip } from '../../support/text.ts';
 import { isOverBudget } from '../bead/attempt.ts';
 import type { Publisher } from '../publisher.ts';
+import type { AgentHolds } from '../schedule/agent-holds.ts';
 import type { BeadRun } from '../schedule/bead-run.ts';
 import type { StateStore } from '../state/store.ts';
 import { editDiff } from './edit-diff.ts';
@@ -18,7 +18,7 @@ export interface SessionsParts {
   store: StateStore;
   publisher: Publisher;
   ledger: Ledger;
-  outages: OutageHold;
+  agents: AgentHolds;
   budget: Config['budget'];
 }
 
@@ -43,12 +43,14 @@ export class Sessions {
     const { executor, publisher } = this.#parts;
     const bead_id = run.id;
     const startedAt = Date.now();
+    let agent: string = run.choice.agent;
     // Masked on the way in, so that no secret reaches the state file either.
     const link: SessionLink = {
       signal: run.signal,
       onEvent: (event) => {
         handlers.onEvent?.(event);
-        this.#report(run, publisher.mask(event), handlers.purpose);
+        if (event.type === 'started') agent = event.agent;
+        this.#report(run, publisher.mask(event), { purpose: handlers.purpose, agent });
       },
       ask: async (request) =>
         publisher.mask(
@@ -61,12 +63,13 @@ export class Sessions {
     run.session = undefined;
     const { end, turns, costUsd: cost_usd, sessionId, guessed } = outcome;
     if (end.kind === 'timeout')
-      publisher.emit({ type: 'session.timeout', bead_id, timeout_ms: job.session.idleTimeoutMs });
+      publisher.emit({ type: 'session.timeout', bead_id, agent, timeout_ms: job.session.idleTimeoutMs });
     if (sessionId !== undefined) {
       const cost = { cost_usd, cost_guessed: guessed || undefined };
       publisher.emit({
         type: 'session.end',
         bead_id,
+        agent,
         end: end.kind,
         turns,
         ...cost,
@@ -99,13 +102,13 @@ export class Sessions {
     return { ok, text: (ok && (await handlers.news?.())) || '', leftUsd: left === Infinity ? undefined : left };
   }
 
-  #report(run: BeadRun, event: SessionEvent, purpose: SessionPurpose): void {
-    const { publisher, outages } = this.#parts;
+  #report(run: BeadRun, event: SessionEvent, { purpose, agent }: { purpose: SessionPurpose; agent: string }): void {
+    const { publisher, agents } = this.#parts;
     const bead_id = run.id;
     const short = (text: string): string => clip(text, EVENT_TEXT_LIMIT);
     switch (event.type) {
       case 'started': {
-        const { agent, sessionId: session_id, model } = event;
+        const { sessionId: session_id, model } = event;
         run.session = { purpose };
         return publisher.emit({
           type: 'session.start',
@@ -119,9 +122,9 @@ export class Sessions {
       }
       case 'reply':
         run.turn++;
-        return outages.recovered();
+        return agents.recovered(run.choice);
       case 'text':
-        if (event.text.trim() !== '') publisher.emit({ type: 'claude.text', bead_id, text: short(event.text) });
+        if (event.text.trim() !== '') publisher.emit({ type: 'claude.text', bead_id, agent, text: short(event.text) });
         return;
       case 'tool_use': {
         const { id: tool_id, tool } = event;
@@ -130,6 +133,7 @@ export class Sessions {
         return publisher.emit({
           type: 'claude.tool_use',
           bead_id,
+          agent,
           tool_id,
           tool,
           summary,
@@ -140,7 +144,7 @@ export class Sessions {
       case 'tool_result': {
         const { id: tool_id, isError: is_error, text } = event;
         run.session = { purpose };
-        return publisher.emit({ type: 'claude.tool_result', bead_id, tool_id, is_error, content: short(text) });
+        return publisher.emit({ type: 'claude.tool_result', bead_id, agent, tool_id, is_error, content: short(text) });
       }
       default:
         return;

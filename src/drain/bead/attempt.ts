@@ -46,11 +46,13 @@ export function advanceAttempt(
     case 'branch_deleted':
       return { ...record, head: undefined, conflicts: [], attempt: newAttempt(rules.newId) };
     case 'prepared': {
-      const { head, base } = outcome;
+      const { head, base, agent } = outcome;
+      // No agent can resume another's session, so the new one starts from the branch.
+      const sessionId = (attempt.agent ?? 'claude') === (agent ?? 'claude') ? attempt.sessionId : undefined;
       // A new session starts from the whole text. A resumed one has heard its news only when the model replies.
-      const heard = (attempt.sessionId === undefined && outcome.heard) || attempt.heard;
+      const heard = (sessionId === undefined && outcome.heard) || attempt.heard;
       const conflicts = [...new Set([...record.conflicts, ...outcome.conflicts])];
-      return change({ ...record, head, base, conflicts }, { sentId: attempt.jobId, heard });
+      return change({ ...record, head, base, conflicts }, { sentId: attempt.jobId, heard, agent, sessionId });
     }
     case 'session_started':
       // A job that moves to another machine starts afresh, and what it asked for before no longer holds.

@@ -9,7 +9,7 @@ export type AttemptOutcome =
   | { kind: 'branch_deleted' }
   | { kind: 'branch_in_use'; reason: string }
   /** The next session is about to be dispatched, on this state of the branch and of the bead's text. */
-  | { kind: 'prepared'; head?: string; base?: string; conflicts: string[]; heard?: string[] }
+  | { kind: 'prepared'; head?: string; base?: string; conflicts: string[]; heard?: string[]; agent?: string }
   | { kind: 'session_started'; sessionId: string }
   /** The running agent has been given what a person changed or added. */
   | { kind: 'told' }

@@ -16,6 +16,8 @@ const Attempt = z.object({
   /** The latest job that was dispatched. */
   sentId: z.string().optional(),
   sessionId: z.string().optional(),
+  /** The agent that the session belongs to. By default `claude`. */
+  agent: z.string().optional(),
   batches: z.number(),
   repairs: z.number(),
   /** Why the work did not land, for the repair session. */

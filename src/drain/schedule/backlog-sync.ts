@@ -9,6 +9,7 @@ import { type BeadRecord, claimOf } from '../bead/record.ts';
 import { STOPPED_BY_PERSON } from '../person/stop.ts';
 import type { Publisher, TrackerReader } from '../publisher.ts';
 import type { StateStore } from '../state/store.ts';
+import type { AgentHolds } from './agent-holds.ts';
 import { backlogChanges } from './backlog-changes.ts';
 import type { BeadDriver } from './bead-driver.ts';
 import type { Dispatcher } from './dispatcher.ts';
@@ -22,6 +23,7 @@ const QUIET_RETRIES = 3;
 export interface BacklogSyncParts {
   config: Pick<Config, 'workqueue' | 'bdactivity'>;
   scope: RunScope;
+  agents: AgentHolds;
   tracker: TrackerReader;
   confidential: ConfidentialBeads;
   store: StateStore;
@@ -42,7 +44,7 @@ export class BacklogSync {
   readonly #parts: BacklogSyncParts;
   readonly #seenClaims = new WeakSet<Bead>();
   /** What the queue was planned from. */
-  #planned: { backlog: Backlog; releases: number } | undefined;
+  #planned: { backlog: Backlog; releases: number; holds: number } | undefined;
   #releasesAtRead = 0;
   #nextLookUp = 0;
   #failures = 0;
@@ -76,7 +78,8 @@ export class BacklogSync {
         dispatcher.forgetFinished(this.backlog);
       } while (await this.#adoptLostClaims());
       const current = this.#planned?.backlog === this.backlog && this.#planned.releases === store.releases;
-      if (!current || Date.now() >= this.queue.changesAt) this.queue = this.#plan();
+      const sameHolds = this.#planned?.holds === this.#parts.agents.version;
+      if (!current || !sameHolds || Date.now() >= this.queue.changesAt) this.queue = this.#plan();
       this.#failures = 0;
       this.trouble = undefined;
     } catch (error) {
@@ -139,11 +142,11 @@ export class BacklogSync {
   }
 
   #plan(): Queue {
-    const { config, store, scope, confidential } = this.#parts;
+    const { config, store, scope, confidential, agents } = this.#parts;
     const { backlog } = this;
     const { records, focus, releases } = store;
-    this.#planned = { backlog, releases };
-    return planQueue({ backlog, settings: config.workqueue, records, focus, now: Date.now(), scope, confidential });
+    this.#planned = { backlog, releases, holds: agents.version };
+    return planQueue({ backlog, settings: config.workqueue, records, focus, now: Date.now(), scope, confidential, agents });
   }
 }
 

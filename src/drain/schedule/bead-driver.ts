@@ -11,6 +11,7 @@ import type { BeadOutcome } from '../bead/outcome.ts';
 import { type BeadRecord, claimOf, type Ending, type WorkingRecord } from '../bead/record.ts';
 import type { Publisher } from '../publisher.ts';
 import type { StateStore } from '../state/store.ts';
+import type { AgentHolds } from './agent-holds.ts';
 import { BeadRun } from './bead-run.ts';
 
 /** How each step is carried out. A step acts on the world and says what came of it; the transition decides the rest. */
@@ -30,6 +31,7 @@ export interface DriverParts {
   publisher: Publisher;
   ledger: Ledger;
   outages: OutageHold;
+  agents: AgentHolds;
 }
 
 /** How this run is done with a bead. Work that waits beyond the run is `held` if a check was unsure of it. */
@@ -119,7 +121,7 @@ export class BeadDriver {
       stepped = true;
       try {
         const outcome = await next;
-        await this.#record(id, outcome);
+        await this.#record(id, outcome, run);
         this.#report(run, outcome);
       } catch (error) {
         const message = messageOf(error);
@@ -146,7 +148,7 @@ export class BeadDriver {
 
   /** Gives undefined when there is no step, or no worker for it. */
   #takeStep(run: BeadRun): Promise<BeadOutcome> | undefined {
-    const { config, steps, store, ledger, outages } = this.#parts;
+    const { config, steps, store, publisher, ledger, outages, agents } = this.#parts;
     const record = store.record(run.id);
     const step = nextStep(record);
     if (step === 'wait' || step === 'rest') return undefined;
@@ -160,15 +162,20 @@ export class BeadDriver {
       if (pays && (ledger.exhausted || isOverBudget(record, config.budget)))
         return instead({ kind: 'cut_short', end: { kind: 'budget' } });
       if (pays && outages.holdAt(Date.now())) return instead({ kind: 'interrupted', reason: 'all work is on hold' });
+      const choice = agents.agentFor(publisher.findBead(run.id) ?? { id: run.id, labels: [] }, record, Date.now());
+      if ('agent' in choice) run.choice = choice;
+      else if (pays) return instead({ kind: 'interrupted', reason: choice.message.split('\n')[0] ?? '' });
       if ((run.worker ??= this.freeWorker()) === undefined) return undefined;
     }
     return steps[step](record as WorkingRecord, run);
   }
 
-  async #record(id: string, outcome: BeadOutcome): Promise<void> {
-    const { store, steps, outages } = this.#parts;
+  async #record(id: string, outcome: BeadOutcome, run?: BeadRun): Promise<void> {
+    const { store, steps, outages, agents } = this.#parts;
     const end = 'end' in outcome ? outcome.end : outcome;
-    if (end.kind === 'outage') outages.report(end.outage, Date.now());
+    const payer = needsWorker(nextStep(store.record(id))) ? run?.choice : undefined;
+    if (end.kind === 'outage' && !(payer && agents.report(payer, end.outage, Date.now())))
+      outages.report(end.outage, Date.now());
     const job = store.record(id).attempt?.jobId;
     const saved = store.apply(id, outcome);
     // After a crash, the tracker or git would say these again, so the next step need not wait for the disk.

@@ -1,5 +1,6 @@
 import type { SessionPurpose } from '../../events/event.ts';
 import type { BudgetReservation } from '../../jobs/ledger.ts';
+import type { AgentChoice } from '../agent/choice.ts';
 
 /** What this process holds for a claimed bead. None of it decides the bead's life, and none need survive a crash. */
 export class BeadRun {
@@ -12,6 +13,8 @@ export class BeadRun {
   claimed = false;
   /** From 1. */
   worker: number | undefined;
+  /** Who does its latest paid step. */
+  choice: AgentChoice = { agent: 'claude' };
   costUsd = 0;
   turn = 0;
   /** Of the session that is running, with the tool that it is using. */

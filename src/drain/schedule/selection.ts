@@ -1,8 +1,10 @@
 // Which bead comes next. Pure functions of the backlog, the settings and the clock.
 import type { Config } from '../../config/schema.ts';
+import type { Hold } from '../../jobs/outage-hold.ts';
 import type { ConfidentialBeads } from '../../tracker/confidential-beads.ts';
 import type { Backlog, Bead } from '../../tracker/tracker.ts';
 import { type BeadRecord, claimOf, retryTime } from '../bead/record.ts';
+import type { AgentHolds } from './agent-holds.ts';
 import type { RunScope } from './run-scope.ts';
 
 type Filters = Omit<Config['workqueue'], 'poll_interval' | 'discovered'>;
@@ -19,6 +21,8 @@ export interface Queue {
   waiting: { id: string; reason: string }[];
   /** Beads that would be ready but for their backoff. */
   backingOff: Set<string>;
+  /** Beads that would be ready but for their agent. */
+  held: Map<string, Hold>;
   nextRetryAt?: number;
   /** When the queue changes with no change to its inputs. */
   changesAt: number;
@@ -32,6 +36,7 @@ export interface QueueInputs {
   focus?: string;
   now: number;
   scope?: Pick<RunScope, 'named' | 'overLimit'>;
+  agents?: Pick<AgentHolds, 'agentFor'>;
   confidential?: Pick<ConfidentialBeads, 'includes' | 'waitReason'>;
 }
 
@@ -42,9 +47,9 @@ const PARKED = {
   stopped: 'stopped by a person; `atari retry ID` goes on with it',
 };
 
-export function planQueue({ backlog, settings, records, focus, now, scope, confidential }: QueueInputs): Queue {
+export function planQueue({ backlog, settings, records, focus, now, scope, confidential, agents }: QueueInputs): Queue {
   const readiness = backlog.readiness(now);
-  const queue: Queue = { ready: [], waiting: [], backingOff: new Set(), changesAt: readiness.changesAt ?? Infinity };
+  const queue: Queue = { ready: [], waiting: [], backingOff: new Set(), held: new Map(), changesAt: readiness.changesAt ?? Infinity };
   const topOf = inherited<Bead>(backlog, (bead, above) => above ?? bead);
   const filterOf = scope?.named.length ? onlyNamed(backlog, scope.named) : filterFor(backlog, settings);
   for (const bead of readiness.ready) {
@@ -60,6 +65,12 @@ export function planQueue({ backlog, settings, records, focus, now, scope, confi
       queue.backingOff.add(bead.id);
       queue.nextRetryAt = Math.min(queue.nextRetryAt ?? Infinity, retryAt);
       queue.changesAt = Math.min(queue.changesAt, retryAt);
+    }
+    const choice = reason === undefined ? agents?.agentFor(bead, record, now) : undefined;
+    if (choice !== undefined && 'message' in choice) {
+      reason = choice.message;
+      queue.held.set(bead.id, choice);
+      queue.changesAt = Math.min(queue.changesAt, choice.until ?? Infinity);
     }
     if (reason === undefined) queue.ready.push({ bead, top: topOf(bead) });
     else queue.waiting.push({ id: bead.id, reason });

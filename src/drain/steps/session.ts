@@ -19,7 +19,7 @@ import type { StateStore } from '../state/store.ts';
 import { type BeadBranches, obstacleAt } from './branches.ts';
 
 export interface SessionStepParts {
-  config: Pick<Config, 'claude' | 'follow_up'>;
+  config: Pick<Config, 'agent' | 'claude' | 'follow_up'>;
   prompts: PromptSettings;
   /** A workspace at `commit`, whose landing branch is at `base`. */
   placeAt(this: void, commit: string, base?: string): WorkspacePlace;
@@ -64,7 +64,7 @@ export class SessionStep {
     ]);
     const sent = takesOver ? undefined : digestsOf(bead);
     const head = position.hasWork ? position.head : undefined;
-    await store.apply(id, { kind: 'prepared', head, base: position.base, conflicts, heard: sent });
+    await store.apply(id, { kind: 'prepared', head, base: position.base, conflicts, heard: sent, agent: run.choice.agent });
     return this.#converse(run, { bead, position, steering: new Steering(id, tracker, store, sent) });
   }
 
@@ -72,7 +72,8 @@ export class SessionStep {
   prepare(tip: string): void {
     const { executor, placeAt, config } = this.#parts;
     const place = { ...placeAt(tip), branch: 'atari/next' };
-    executor.prepare?.({ kind: 'session', id: 'next', place, session: { ...coderSession(config), prompt: '' } });
+    const session = coderSession(config, { agent: config.agent.name, model: config.agent.model || undefined });
+    executor.prepare?.({ kind: 'session', id: 'next', place, session: { ...session, prompt: '' } });
   }
 
   /** Work that a crash or a failure left in a workspace is put on the branch first. */
@@ -94,7 +95,7 @@ export class SessionStep {
     const purpose = record.attempt.step as SessionPurpose;
     const brief = confidential.includes(bead) ? confidential.brief(bead) : undefined;
     const session = {
-      ...coderSession(config, purpose === 'follow_up' ? config.follow_up.max_turns : undefined),
+      ...coderSession(config, run.choice, purpose === 'follow_up' ? config.follow_up.max_turns : undefined),
       ...sessionPrompts(prompts, record, { bead, brief }),
     };
     const place = { ...placeAt(position.head, position.base), branch: branchOf(id) };

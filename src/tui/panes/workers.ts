@@ -100,6 +100,7 @@ function beadColumns(bead: ActiveBead, guessed: boolean, idWidth: number, width:
   const roomy = width >= 70;
   const facts = [
     ...cell(bead.phase.replace('_', '-'), 10, PHASE_TONES[bead.phase]),
+    ...(roomy && bead.agent !== undefined ? cell(bead.agent, 6, 'dim') : []),
     ...(roomy ? cell(`turn ${bead.turn}`, 8) : cell(`t${bead.turn}`, 4)),
     span(`${timeSince(bead.started_at).padStart(6)} ${costText(bead.cost_usd, guessed).padStart(6)}  `),
   ];
