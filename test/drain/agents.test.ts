@@ -8,7 +8,7 @@ import { diligent } from '../support/agents.ts';
 import { CODEX_KEY, useCodex } from '../support/codex.ts';
 import { landed, makeDrain } from '../support/drain.ts';
 import { hasSandbox } from '../support/needs.ts';
-import { processesOf } from '../support/processes.ts';
+import { anyProcessMentions } from '../support/processes.ts';
 import { until } from '../support/project.ts';
 
 const shell = (cmd: string) => call('exec_command', { cmd, yield_time_ms: 30_000 });
@@ -89,9 +89,9 @@ test('no process of Codex outlives a drain that is killed', async () => {
   const { project } = await makeMixed({}, () => shell('echo started >"$HOME/started"; sleep 600'));
   const run = project.start(['start', '--agent', 'codex']);
   await until(() => project.has(`${project.home}/started`));
-  expect(processesOf(project).length).toBeGreaterThan(3);
+  expect(anyProcessMentions(project.top)).toBe(true);
   run.child.kill('SIGKILL');
-  await until(() => processesOf(project).length === 0);
+  await until(() => !anyProcessMentions(project.top));
 });
 
 describe.skipIf(!hasSandbox)('in the sandbox (needs bubblewrap and socat)', () => {
