@@ -45,9 +45,14 @@ export default function (): Promise<Measure[]> {
     project.start(['start', '--agent', 'codex']);
     await until(() => requests.length > 3 * SAMPLES, 180_000);
     await project.run(['stop', '--force']);
-    const gaps = Array.from({ length: SAMPLES }, (_, n) => requests[3 * n + 3].receivedAt - requests[3 * n + 2].answeredAt);
+    const gaps = Array.from(
+      { length: SAMPLES },
+      (_, n) => requests[3 * n + 3].receivedAt - requests[3 * n + 2].answeredAt,
+    );
     const baseline = { name: 'bare', value: median(starts.slice(1)) };
-    return [{ name: "last reply to the next bead's first request", value: median(gaps), unit: 'ms', baseline, atMost: 1.3 }];
+    return [
+      { name: "last reply to the next bead's first request", value: median(gaps), unit: 'ms', baseline, atMost: 1.3 },
+    ];
   });
 }
 

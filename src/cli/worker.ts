@@ -73,7 +73,12 @@ async function describeLogins({ login, provider }: Logins, names: string[]): Pro
     return [...describeLogin(await login()), ...ready];
   } catch (error) {
     const { describeCodex } = await import('../runners/codex/runner.ts');
-    ready.push(...(await describeCodex().then((found) => [`Codex ${found}`], () => [])));
+    ready.push(
+      ...(await describeCodex().then(
+        (found) => [`Codex ${found}`],
+        () => [],
+      )),
+    );
     if (ready.length === 0) throw error;
     return [...ready, `Jobs for Claude will fail on this worker. ${messageOf(error)}`];
   }

@@ -16,7 +16,11 @@ const closes = call('close_bead', { summary: 'Did the work.' });
 const sent = ({ body }: WireRequest) => JSON.stringify(body);
 const plays = ({ turn }: WireRequest, ...replies: WireReply[]) => replies[turn] ?? { text: 'Done.' };
 
-async function makeMixed(setup: Parameters<typeof makeDrain>[0], script: (request: WireRequest) => WireReply, settings?) {
+async function makeMixed(
+  setup: Parameters<typeof makeDrain>[0],
+  script: (request: WireRequest) => WireReply,
+  settings?,
+) {
   const made = await makeDrain(setup);
   const codex = await serveApi('openai-responses', script);
   useCodex(made.project, codex.url, settings?.(made.project));
@@ -45,7 +49,12 @@ test("one agent's usage limit holds only its own beads, and the other can finish
     headers: { 'x-codex-primary-used-percent': '100', 'x-codex-primary-reset-at': String(resetsAt) },
   };
   const { project, model, codex, event, events, status } = await makeMixed(
-    { beads: [{ id: 'a-1', labels: ['agent:codex'] }, { id: 'a-2', labels: ['model:claude-haiku-4-5'] }] },
+    {
+      beads: [
+        { id: 'a-1', labels: ['agent:codex'] },
+        { id: 'a-2', labels: ['model:claude-haiku-4-5'] },
+      ],
+    },
     (request) => plays(request, shell('echo begun >begun.txt'), limit),
   );
   const run = project.start(['start', '--until-empty']);
@@ -82,7 +91,9 @@ test('a missing Codex and an unknown agent make their beads wait, and a failed a
   project.write({ [`${project.top}/old/codex`]: `#!/bin/sh\nread -r _; echo '${answer}'; cat >/dev/null\n` });
   chmodSync(`${project.top}/old/codex`, 0o755);
   const doctor = await project.run(['doctor'], { env: { PATH: `${project.top}/old:${project.env.PATH}` } });
-  expect(doctor.stdout).toMatch(/FAIL +Tracker +The label agent:kodex[^]*ok +Login[^]*FAIL +Codex +Codex 0.99.0 is too old/);
+  expect(doctor.stdout).toMatch(
+    /FAIL +Tracker +The label agent:kodex[^]*ok +Login[^]*FAIL +Codex +Codex 0.99.0 is too old/,
+  );
 });
 
 test('no process of Codex outlives a drain that is killed', async () => {
@@ -99,8 +110,10 @@ describe.skipIf(!hasSandbox)('in the sandbox (needs bubblewrap and socat)', () =
     const [open, closed] = await Promise.all(
       ['open', 'closed'].map((name) => listen(createServer((_request, response) => response.end(`${name}-server`)))),
     );
-    const fetches = (port: number) => `node -e "fetch('http://localhost:${port}').then(r=>r.text()).then(console.log,()=>{})"`;
-    const patch = (path: string) => shell(`apply_patch <<'E'\n*** Begin Patch\n*** Add File: ${path}\n+text\n*** End Patch\nE`);
+    const fetches = (port: number) =>
+      `node -e "fetch('http://localhost:${port}').then(r=>r.text()).then(console.log,()=>{})"`;
+    const patch = (path: string) =>
+      shell(`apply_patch <<'E'\n*** Begin Patch\n*** Add File: ${path}\n+text\n*** End Patch\nE`);
     const { project, codex, drain, events, comments } = await makeMixed(
       {
         files: { 'AGENTS.md': 'Indent with tabs.\n', '.gitignore': '.env\n' },
@@ -151,6 +164,8 @@ describe.skipIf(!hasSandbox)('in the sandbox (needs bubblewrap and socat)', () =
     expect(new Set(events('session.start').map(({ session_id }) => session_id)).size).toBe(1);
     expect(events('drain.stop')[0].cost_usd).toBeCloseTo(8 * 0.008, 8);
     expect(project.read(`${home}/.codex/config.toml`)).toBe(settings);
-    expect((await project.run(['doctor'])).stdout).toMatch(/ok +Codex +0\.\d+\.\d+ in .*with the provider in its settings/);
+    expect((await project.run(['doctor'])).stdout).toMatch(
+      /ok +Codex +0\.\d+\.\d+ in .*with the provider in its settings/,
+    );
   });
 });

@@ -48,7 +48,8 @@ const CHECKS: Record<string, Examination> = {
           .join('\n')
           .replace(/^Login: /, '')
       : REMOTE,
-  Codex: async (project) => (runsHere(project) ? (await import('../../runners/codex/runner.ts')).describeCodex() : REMOTE),
+  Codex: async (project) =>
+    runsHere(project) ? (await import('../../runners/codex/runner.ts')).describeCodex() : REMOTE,
   Sandbox: async (project) => {
     if (!runsHere(project)) return REMOTE;
     await requireSandbox(project);

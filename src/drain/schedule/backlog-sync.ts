@@ -146,7 +146,16 @@ export class BacklogSync {
     const { backlog } = this;
     const { records, focus, releases } = store;
     this.#planned = { backlog, releases, holds: agents.version };
-    return planQueue({ backlog, settings: config.workqueue, records, focus, now: Date.now(), scope, confidential, agents });
+    return planQueue({
+      backlog,
+      settings: config.workqueue,
+      records,
+      focus,
+      now: Date.now(),
+      scope,
+      confidential,
+      agents,
+    });
   }
 }
 

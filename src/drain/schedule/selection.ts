@@ -49,7 +49,13 @@ const PARKED = {
 
 export function planQueue({ backlog, settings, records, focus, now, scope, confidential, agents }: QueueInputs): Queue {
   const readiness = backlog.readiness(now);
-  const queue: Queue = { ready: [], waiting: [], backingOff: new Set(), held: new Map(), changesAt: readiness.changesAt ?? Infinity };
+  const queue: Queue = {
+    ready: [],
+    waiting: [],
+    backingOff: new Set(),
+    held: new Map(),
+    changesAt: readiness.changesAt ?? Infinity,
+  };
   const topOf = inherited<Bead>(backlog, (bead, above) => above ?? bead);
   const filterOf = scope?.named.length ? onlyNamed(backlog, scope.named) : filterFor(backlog, settings);
   for (const bead of readiness.ready) {

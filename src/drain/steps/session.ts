@@ -64,7 +64,14 @@ export class SessionStep {
     ]);
     const sent = takesOver ? undefined : digestsOf(bead);
     const head = position.hasWork ? position.head : undefined;
-    await store.apply(id, { kind: 'prepared', head, base: position.base, conflicts, heard: sent, agent: run.choice.agent });
+    await store.apply(id, {
+      kind: 'prepared',
+      head,
+      base: position.base,
+      conflicts,
+      heard: sent,
+      agent: run.choice.agent,
+    });
     return this.#converse(run, { bead, position, steering: new Steering(id, tracker, store, sent) });
   }
 
