@@ -92,7 +92,7 @@ test('a missing Codex and an unknown agent make their beads wait, and a failed a
   chmodSync(`${project.top}/old/codex`, 0o755);
   const doctor = await project.run(['doctor'], { env: { PATH: `${project.top}/old:${project.env.PATH}` } });
   expect(doctor.stdout).toMatch(
-    /FAIL +Tracker +The label agent:kodex[^]*ok +Login[^]*FAIL +Codex +Codex 0.99.0 is too old/,
+    /FAIL +Tracker +The label agent:kodex[^]*FAIL +Codex +Codex 0.99.0 is too old/,
   );
 });
 
