@@ -80,7 +80,8 @@ function responses(reply: WireReply) {
     signature && { type: 'reasoning', id: newId('rs'), summary: [], encrypted_content: signature },
     text && { type: 'message', id: newId('msg'), role: 'assistant', content: [part] },
     ...calls.map(({ name, input }) => ({
-      type: 'function_call',
+      // A free-form tool takes text.
+      ...(typeof input === 'string' ? { type: 'custom_tool_call', input } : { type: 'function_call' }),
       id: newId('fc'),
       call_id: newId('call'),
       name,
@@ -160,7 +161,7 @@ function google(reply: WireReply) {
 }
 
 const count = (list: any[], test: (entry: any, index: number) => boolean) => list.filter(test).length;
-const isModels = (item: any) => item?.role === 'assistant' || /^(reasoning|function_call)$/.test(item?.type);
+const isModels = (item: any) => item?.role === 'assistant' || /^(reasoning|function_call|custom_tool_call)$/.test(item?.type);
 
 export const APIS = {
   anthropic: { stream: anthropic, path: '', turnOf: ({ messages }) => count(messages, isModels) },
