@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { fillTemplate } from '../support/template.ts';
+import { AGENTS } from './agents.ts';
 import {
   boolean,
   choice,
@@ -108,6 +109,11 @@ const forgeUrl = scalar('an address such as https://git.example.com, without a l
 /** Every setting with its default, written as it would be in a file. */
 export const configSchema = z.strictObject({
   workers: slots.prefault(1),
+  agent: section({
+    name: choice([...AGENTS]).prefault('claude'),
+    model: text.prefault(''),
+    retry_model: text.prefault(''),
+  }),
   claude: section({
     timeout: duration.prefault('60m'),
     max_turns: count.prefault(0),
