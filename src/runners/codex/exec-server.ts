@@ -13,22 +13,21 @@ import { type Access, shellPreamble } from '../../sandbox/access.ts';
 import { confinedShellLine } from '../../sandbox/command.ts';
 import { codexHome } from '../../sandbox/credentials.ts';
 import type { Scope } from '../../sandbox/scope.ts';
-import { type Secrets, withoutSecrets } from '../../sandbox/secrets.ts';
+import { Secrets, withoutSecrets } from '../../sandbox/secrets.ts';
 import { clipStart, shellQuote } from '../../support/text.ts';
 import { shimFolders } from '../shims.ts';
 import type { CodexInstallation } from './installation.ts';
 
 export interface ExecPlace {
   codex: CodexInstallation;
-  scope: Scope;
   cwd: string;
   access: Access;
-  secrets: Secrets;
 }
 
 export class ExecServer {
   /** Each result waits for this before Codex gets it. */
   beforeResult: () => Promise<void> = async () => {};
+  secrets = new Secrets();
   readonly #path = `/${randomUUID()}`;
   readonly #relay = new WebSocketServer({ host: '127.0.0.1', port: 0, path: this.#path });
   readonly #exited = Promise.withResolvers<string>();
@@ -42,13 +41,13 @@ export class ExecServer {
   }
 
   /** The process ends with its scope. */
-  async start(place: ExecPlace): Promise<void> {
+  async start(place: ExecPlace, scope: Scope): Promise<void> {
     const early: string[] = [];
     let toServer = (line: string): unknown => early.push(line);
     this.#relay.once('connection', (socket) =>
       socket.on('error', () => {}).on('message', (data: Buffer) => toServer(`${data.toString()}\n`)),
     );
-    const { line, env } = await launchOf(place);
+    const { line, env } = await launchOf(place, scope);
     const child = spawn('sh', ['-c', line], { cwd: place.cwd, env, detached: true });
     let stderr = '';
     child.stderr.setEncoding('utf8').on('data', (text: string) => (stderr = clipStart(stderr + text, 500)));
@@ -59,7 +58,7 @@ export class ExecServer {
     void (async () => {
       for await (const result of createInterface({ input: child.stdout })) {
         await this.beforeResult();
-        for (const socket of this.#relay.clients) socket.send(maskOutput(result, place.secrets));
+        for (const socket of this.#relay.clients) socket.send(maskOutput(result, this.secrets));
       }
     })();
   }
@@ -70,7 +69,10 @@ export class ExecServer {
   }
 }
 
-async function launchOf({ codex, scope, cwd, access }: ExecPlace): Promise<{ line: string; env: NodeJS.ProcessEnv }> {
+async function launchOf(
+  { codex, cwd, access }: ExecPlace,
+  scope: Scope,
+): Promise<{ line: string; env: NodeJS.ProcessEnv }> {
   const home = join(scope.folder, 'codex');
   mkdirSync(home);
   const shims = shimFolders(scope);

@@ -1,31 +1,62 @@
-import { gitSettings, withoutGitLocation } from '../../git/git.ts';
 import { openScope } from '../../sandbox/scope.ts';
 import { readSecrets } from '../../sandbox/secrets.ts';
 import { messageOf, UsageError } from '../../support/errors.ts';
 import { oneLine } from '../../support/text.ts';
-import type { Runner, Session, SessionRun } from '../runner.ts';
-import type { SessionLink, SessionSpec } from '../session.ts';
-import { serveShims } from '../shims.ts';
+import type { Runner, Session } from '../runner.ts';
+import type { SessionOutcome, SessionSpec } from '../session.ts';
 import type { Site } from '../site.ts';
 import { AppServer } from './app-server.ts';
-import { CodexConversation } from './conversation.ts';
-import { type ExecPlace, ExecServer } from './exec-server.ts';
+import { CodexConversation, type ConversationParts } from './conversation.ts';
+import type { ExecPlace } from './exec-server.ts';
 import { type CodexInstallation, findCodex } from './installation.ts';
+import { CodexProcesses } from './processes.ts';
 import type { OpenedThread } from './protocol.ts';
 import { threadSettings } from './thread-settings.ts';
 
 /** Runs each coder's session in a Codex of its own. */
 export class CodexRunner implements Runner {
+  /** At most one is started ahead. */
+  #spare: { cwd: string; started: Promise<CodexProcesses | undefined> } | undefined;
+
   async open(spec: SessionSpec, { cwd, project }: Site): Promise<Session> {
     if (project === undefined) throw new Error('Codex works only in a workspace.');
-    const codex = findCodex();
-    const keys = codex.loginVariables.map((name) => ({ CODEX_API_KEY: process.env[name] }));
+    const place = { codex: findCodex(), cwd, access: project };
+    const keys = place.codex.loginVariables.map((name) => ({ CODEX_API_KEY: process.env[name] }));
     const secrets = await readSecrets(project.checkout, ...keys);
-    return { run: (link) => runSession(spec, link, { codex, cwd, access: project, secrets, scope: openScope() }) };
+    return {
+      run: async (link) => {
+        const processes = await this.#takeOrStart(place);
+        // Commands may outlive the call that started them, so all is ended before the work is saved.
+        const outcome = await converse(processes, place, { spec, link, secrets }).finally(() => processes.close());
+        return { outcome, gone: Promise.resolve() };
+      },
+      startSpare: async () => {
+        // If this fails, the session starts its own, and reports what is wrong.
+        this.#spare ??= { cwd, started: CodexProcesses.start(place).catch(() => undefined) };
+        await (await this.#spare.started)?.server.ready;
+      },
+    };
+  }
+
+  hasSpare(cwd: string): boolean {
+    return this.#spare?.cwd === cwd;
   }
 
   async close(): Promise<void> {
-    // Nothing is started ahead.
+    await (await this.#takeSpare())?.close();
+  }
+
+  async #takeOrStart(place: ExecPlace): Promise<CodexProcesses> {
+    const spare = this.hasSpare(place.cwd) ? await this.#takeSpare() : undefined;
+    if (spare?.canServe(place)) return spare;
+    await spare?.close();
+    return CodexProcesses.start(place);
+  }
+
+  async #takeSpare(): Promise<CodexProcesses | undefined> {
+    const spare = this.#spare;
+    this.#spare = undefined;
+    return spare?.started;
   }
 }
 
@@ -44,26 +75,17 @@ export async function describeCodex(): Promise<string> {
   }
 }
 
-async function runSession(spec: SessionSpec, link: SessionLink, place: ExecPlace): Promise<SessionRun> {
-  const { codex, scope, cwd, secrets } = place;
-  // Commands may outlive the call that started them, so all is ended before the outcome lets the work be saved.
-  await using cleanup = new AsyncDisposableStack();
-  cleanup.defer(() => scope.close());
-  const exec = cleanup.adopt(new ExecServer(), (each) => each.close());
-  const env = {
-    ...withoutGitLocation(process.env),
-    // A nested repository must not have git start a monitor outside the sandbox.
-    ...gitSettings({ 'core.fsmonitor': 'false' }),
-    ...scope.mark,
-    CODEX_EXEC_SERVER_URL: await exec.url(),
-  };
-  const server = cleanup.adopt(new AppServer(codex.program, { cwd: scope.folder, env }), (each) => each.close());
+function converse(
+  processes: CodexProcesses,
+  { codex, cwd }: ExecPlace,
+  { spec, link, secrets }: Pick<ConversationParts, 'spec' | 'link' | 'secrets'>,
+): Promise<SessionOutcome> {
+  const { server, exec } = processes;
   const conversation = new CodexConversation({ server, spec, cwd, link, secrets });
-  cleanup.defer(serveShims(scope, (args) => conversation.ask({ type: 'shim', args })));
+  processes.ask = (request) => conversation.ask(request);
   exec.beforeResult = () => conversation.beforeResult();
-  await exec.start(place);
-
-  const outcome = await conversation.run(async () => {
+  exec.secrets = secrets;
+  return conversation.run(async () => {
     const shellGone = exec.exited.then((words) => `its exec server ended: ${oneLine(words, 500)}`);
     try {
       await server.ready;
@@ -75,7 +97,6 @@ async function runSession(spec: SessionSpec, link: SessionLink, place: ExecPlace
       throw startFailure(error);
     }
   });
-  return { outcome, gone: Promise.resolve() };
 }
 
 /** A thread that cannot be resumed is started afresh. */
