@@ -91,9 +91,7 @@ test('a missing Codex and an unknown agent make their beads wait, and a failed a
   project.write({ [`${project.top}/old/codex`]: `#!/bin/sh\nread -r _; echo '${answer}'; cat >/dev/null\n` });
   chmodSync(`${project.top}/old/codex`, 0o755);
   const doctor = await project.run(['doctor'], { env: { PATH: `${project.top}/old:${project.env.PATH}` } });
-  expect(doctor.stdout).toMatch(
-    /FAIL +Tracker +The label agent:kodex[^]*FAIL +Codex +Codex 0.99.0 is too old/,
-  );
+  expect(doctor.stdout).toMatch(/FAIL +Tracker +The label agent:kodex[^]*FAIL +Codex +Codex 0.99.0 is too old/);
 });
 
 test('no process of Codex outlives a drain that is killed', async () => {

@@ -161,7 +161,8 @@ function google(reply: WireReply) {
 }
 
 const count = (list: any[], test: (entry: any, index: number) => boolean) => list.filter(test).length;
-const isModels = (item: any) => item?.role === 'assistant' || /^(reasoning|function_call|custom_tool_call)$/.test(item?.type);
+const isModels = (item: any) =>
+  item?.role === 'assistant' || /^(reasoning|function_call|custom_tool_call)$/.test(item?.type);
 
 export const APIS = {
   anthropic: { stream: anthropic, path: '', turnOf: ({ messages }) => count(messages, isModels) },
