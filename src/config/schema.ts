@@ -149,7 +149,7 @@ export const configSchema = z.strictObject({
     concurrency: slots.prefault(process.platform === 'darwin' ? 1 : 4),
   }),
   landing: section({
-    mode: choice(['merge', 'approve']).prefault('merge'),
+    mode: choice(['merge', 'approve', 'pr']).prefault('merge'),
     hooks: boolean.prefault(true),
     subject: subject.prefault(''),
     max_file_mb: decimal(0).prefault(50),

@@ -33,6 +33,7 @@ import type { StateStore } from './state/store.ts';
 import { BeadBranches } from './steps/branches.ts';
 import { CheckSteps } from './steps/checks.ts';
 import { ClaimSteps } from './steps/claims.ts';
+import { EpicSteps } from './steps/epics.ts';
 import { LandingSteps } from './steps/landing.ts';
 import { SessionStep } from './steps/session.ts';
 import { SettlementStep } from './steps/settlement.ts';
@@ -79,11 +80,13 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
   });
   const lander = await inputs.openLander((event) => publisher.emit(event));
 
-  const branches = new BeadBranches(repo, site.frozen);
+  const { remote } = lander;
+  const epics = new EpicSteps({ remote, tracker, store, publisher, backlog: () => sync.backlog });
+  const branches = new BeadBranches(repo, site.frozen, remote && ((id) => remote.repoFor({ id, epic: epics.of(id) })));
   const sessions = new Sessions({ executor, store, publisher, ledger, agents, budget });
   const tools = new BeadToolHandler({ tracker, publisher, store, discovered: workqueue.discovered });
   const prompts = { template, label: workqueue.label, gates, branch: repo.branch };
-  const claims = new ClaimSteps(tracker, branches);
+  const claims = new ClaimSteps({ tracker, branches, remote, epics, publisher });
   const session = new SessionStep({
     config,
     prompts,
@@ -97,8 +100,8 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
     tools,
   });
   const checking = new CheckSteps({ checks, branches, tracker, sessions });
-  const landing = new LandingSteps({ lander, branches, tracker, publisher });
-  const settlement = new SettlementStep({ repo, tracker, publisher, workqueue, gated: gates.length > 0 });
+  const landing = new LandingSteps({ lander, epics, branches, tracker, publisher });
+  const settlement = new SettlementStep({ repo, epics, tracker, publisher, workqueue, gated: gates.length > 0 });
   const steps: Steps = {
     pick: (record, bead) => claims.pick(record, bead),
     claim: (record) => claims.claim(record),
@@ -127,6 +130,7 @@ export async function assembleDrain(inputs: DrainInputs): Promise<DrainRun> {
       driver,
       dispatcher,
       ownWrites,
+      mayBeLost: (bead) => claims.mayBeLost(bead),
       adopt: (record, known) => claims.adopt(record, known),
       lookUp: (record) => landing.lookUp(record),
     },

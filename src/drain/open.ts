@@ -19,6 +19,7 @@ import { agentsInUse } from './agent/choice.ts';
 import { loadTemplate } from './agent/prompt.ts';
 import { assembleDrain } from './assemble.ts';
 import { openBacklog, openPersonTracker } from './backlog.ts';
+import { requireForge, withWaitingMode } from './forge-site.ts';
 import { recordHistory } from './history/recorder.ts';
 import { describeSite, openLander } from './landing-site.ts';
 import { requireLogin, requireSandbox, runsHere } from './requirements.ts';
@@ -41,21 +42,23 @@ export interface DrainOptions {
 
 /** Checks all that could refuse a run, before anything is spent, and opens it. `cleanup` gets what must be closed. */
 export async function openDrain(
-  project: LoadedConfig,
+  given: LoadedConfig,
   { repo, untilEmpty = false, ids, maxBeads, withoutWorkers, openFindings }: DrainOptions,
   cleanup: AsyncDisposableStack,
 ): Promise<{ drain: DrainRun; bus: EventBus; executor: Executor }> {
+  const store = new StateStore(given.config);
+  const project = withoutWorkers ? withWaitingMode(given, store) : given;
   const { root } = project;
   const config = withoutWorkers ? { ...project.config, workers: 0 } : project.config;
-  const store = new StateStore(config);
   const template = loadTemplate(config);
+  const forge = await requireForge(project);
   const { tracker, backlog } = await openBacklog(project, ownerMark);
   const scope = new RunScope(backlog, { ids, maxBeads });
   requireStartable(scope, backlog, { config, store });
   const site = describeSite(project, repo, tracker.folder);
   const login = runsHere(project) && !withoutWorkers ? await findLogin(project, backlog) : undefined;
   const [secrets] = await Promise.all([
-    readSecrets(root, login?.env ?? {}),
+    readSecrets(root, login?.env ?? {}, forge?.secrets() ?? {}),
     runsHere(project) && requireSandbox(project),
   ]);
 
@@ -95,7 +98,7 @@ export async function openDrain(
     scope,
     openPersonTracker: () => openPersonTracker(project),
     checks: [recheck, new Review(config.review, [...site.commands.verify, ...site.commands.setup])],
-    openLander: (emit) => openLander(project, site, executor, emit),
+    openLander: (emit) => openLander(project, site, executor, emit, forge),
   });
   return { drain, bus, executor };
 }

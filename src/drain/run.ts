@@ -8,7 +8,7 @@ import { EXIT, messageOf } from '../support/errors.ts';
 import type { Tracker } from '../tracker/tracker.ts';
 import type { Drain, StopCause } from './drain.ts';
 import type { ActionResult, BeadActions, BeadNode, BeadReport, DrainHandle, DrainStatus, InboxItem } from './handle.ts';
-import type { ProjectSite } from './landing-site.ts';
+import { describeLag, type ProjectSite } from './landing-site.ts';
 import type { Publisher } from './publisher.ts';
 import type { Dispatcher } from './schedule/dispatcher.ts';
 import type { RunSummary } from './state/format.ts';
@@ -52,7 +52,8 @@ export class DrainRun implements DrainHandle {
     store.run = run;
     publisher.emit({ type: 'drain.start', branch, workers: config.workers, gates: site.commands.verify });
     if (setAside !== undefined) publisher.emit({ type: 'error', message: setAside, needs_person: true });
-    await this.#recover();
+    const [lag] = await Promise.all([lander.remote ? undefined : describeLag(site.repo), this.#recover()]);
+    if (lag !== undefined) publisher.emit({ type: 'notice', message: lag });
     bus.subscribe(({ type }) => {
       if (type === 'bead.landed') run.landed++;
       // The standing depends on whether remote workers are connected.

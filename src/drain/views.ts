@@ -96,7 +96,10 @@ export class DrainViews {
     if (node === undefined) return undefined;
     const record = store.record(id);
     const landed = record.stage.kind === 'closed' ? record.stage.commit : undefined;
-    const range = landed === undefined ? `refs/heads/${repo.branch}...refs/heads/${branchOf(id)}` : `${landed}^!`;
+    const range =
+      landed === undefined
+        ? `${record.base ?? `refs/heads/${repo.branch}`}...refs/heads/${branchOf(id)}`
+        : `${landed}^!`;
     const [bead, diff] = await Promise.all([
       tracker.show(id),
       tryGit(repo.root, ['diff', '--no-color', '--no-ext-diff', '--stat=80,50,40', range, '--']),

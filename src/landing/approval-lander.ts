@@ -2,6 +2,9 @@ import type { Outage } from '../runners/session.ts';
 import type { Change, Lander, LandingOutcome, RemoteLanding, Ticket, TicketStatus, WaitingBead } from './lander.ts';
 import type { MergeLander } from './merge-lander.ts';
 
+/** The data of a ticket whose work, once approved, is to be pushed. */
+export const FOR_PULL_REQUEST = 'pull request';
+
 type GatingLander = Lander & Pick<MergeLander, 'tryOut'>;
 
 /** Has work that passed its gates wait for a person: all of it, or only the changes that a check has held. */
@@ -23,13 +26,17 @@ export class ApprovalLander implements Lander {
     const outcome = await this.#merge.tryOut(change, signal);
     if (outcome.kind !== 'passed') return outcome;
     const approval = { head: work.head, heldBecause };
-    const ticket = { reason: 'it waits for your approval', waitsIn: 'any_run', holdsUpAll: false, data: null } as const;
-    return { kind: 'pending', ticket: { ...ticket, approval } };
+    const ticket = { reason: 'it waits for your approval', waitsIn: 'any_run', holdsUpAll: false } as const;
+    return { kind: 'pending', ticket: { ...ticket, approval, data: this.remote ? FOR_PULL_REQUEST : null } };
   }
 
   /** An approval does not come through here: the work is submitted again, as approved. */
   async lookUp(ticket: Ticket, bead?: WaitingBead): Promise<TicketStatus> {
-    return ticket.approval === undefined ? this.#merge.lookUp(ticket, bead) : { kind: 'pending', ticket };
+    // A pull request from an earlier run stays one, and its work does not land here as well.
+    const isForOthers = ticket.waitsIn === 'any_run' && this.remote === undefined;
+    return ticket.approval === undefined && !isForOthers
+      ? this.#merge.lookUp(ticket, bead)
+      : { kind: 'pending', ticket };
   }
 
   tip(): Promise<string> {

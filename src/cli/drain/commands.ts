@@ -8,7 +8,7 @@ export function addDrainCommands(program: Command): void {
     .description('work through the backlog, or only the named beads')
     .argument('[ids...]', 'work only these beads or epics, and then exit')
     .option('--max-beads <n>', 'start at most so many beads, and then exit', readCount)
-    .option('--land <mode>', 'merge, or approve to have finished work wait in the inbox')
+    .option('--land <mode>', 'merge, approve to have finished work wait in the inbox, or pr for pull requests')
     .option('--agent <name>', 'claude or codex, for beads without an agent: label')
     .option('--model <model>', "that agent's model, for beads without a model: label")
     .option('--workers <n>', 'how many beads to work at once')

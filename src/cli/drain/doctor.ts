@@ -5,6 +5,7 @@ import type { LoadedConfig } from '../../config/load.ts';
 import { agentsInUse, chooseAgent } from '../../drain/agent/choice.ts';
 import { loadTemplate } from '../../drain/agent/prompt.ts';
 import { openBacklog } from '../../drain/backlog.ts';
+import { describeForge, usesForge } from '../../drain/forge-site.ts';
 import { tryGates } from '../../drain/landing-site.ts';
 import { StateStore } from '../../drain/state/store.ts';
 import { openRepository } from '../../git/repository.ts';
@@ -30,13 +31,14 @@ const CHECKS: Record<string, Examination> = {
     const { branch, identity } = await openRepository(root, config.workspace.branch);
     return `work lands on ${branch} as ${identity.name} <${identity.email}>`;
   },
+  Forge: describeForge,
   Tracker: async (project) => {
     const { tracker, backlog } = await openBacklog(project);
     const { ready } = backlog.readiness(Date.now());
     const choices = ready.map((bead) => chooseAgent(bead, undefined, project.config.agent));
     const problems = choices.flatMap((choice) => ('problem' in choice ? choice.problem : []));
     if (problems.length > 0) throw new UsageError(problems.join('\n'));
-    return `${tracker.backend} in ${tracker.folder}: ${countOf(backlog.beads.size, 'bead')}, ${ready.length} ready`;
+    return `${tracker.backend} in ${tracker.place}: ${countOf(backlog.beads.size, 'bead')}, ${ready.length} ready`;
   },
   Gates: (project) => {
     const { setup, verify } = requireCommands(project);
@@ -79,6 +81,7 @@ export async function doctor(command: Command): Promise<void> {
   const agents = await agentsOf(project);
   for (const [name, check] of Object.entries(CHECKS)) {
     if ((name === 'Login' && !agents.has('claude')) || (name === 'Codex' && !agents.has('codex'))) continue;
+    if (name === 'Forge' && !usesForge(project.config)) continue;
     const show = (mark: string, text: string): void =>
       print(`${mark.padEnd(6)}${name.padEnd(9)}${plainText(text).replaceAll('\n', `\n${' '.repeat(15)}`)}`);
     try {

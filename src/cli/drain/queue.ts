@@ -22,6 +22,7 @@ export async function queue(command: Command): Promise<void> {
     settings: project.config.workqueue,
     records,
     focus,
+    mergesByEpic: project.config.landing.mode === 'pr',
     now,
     agents: new AgentHolds(project.config.agent),
     confidential: findings ? findings.confidential : undefined,

@@ -1,5 +1,5 @@
 import type { LeftOutFile } from '../../jobs/job.ts';
-import type { LandingOutcome, TicketStatus } from '../../landing/lander.ts';
+import type { FoundTicket, Landed, LandingOutcome, TicketStatus } from '../../landing/lander.ts';
 import type { SessionEnd } from '../../runners/session.ts';
 import type { AgentDecision, BeadClaim } from './record.ts';
 
@@ -40,7 +40,7 @@ export type BeadOutcome =
   | { kind: 'picked'; claim: BeadClaim }
   | { kind: 'claimed' }
   /** The tracker shows a claim of ours that the state does not know of. */
-  | { kind: 'claim_found'; claim: BeadClaim; head?: string }
+  | { kind: 'claim_found'; claim: BeadClaim; head?: string; found?: Landed | FoundTicket }
   /** The bead is unfinished only because git put an older tracker file in place. */
   | { kind: 'rolled_back'; claim: BeadClaim }
   | { kind: 'spent'; usd: number }

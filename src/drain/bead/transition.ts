@@ -1,5 +1,6 @@
 // A bead's life. This is the only place that decides what a record becomes, and it reads nothing but its arguments.
 import type { Config } from '../../config/schema.ts';
+import type { FoundTicket, Landed } from '../../landing/lander.ts';
 import { advanceAttempt, type AttemptEnd, newAttempt, type Rules } from './attempt.ts';
 import { nextStep, type Step } from './next-step.ts';
 import type { AttemptOutcome, BeadOutcome } from './outcome.ts';
@@ -95,6 +96,7 @@ function whileUnclaimed(record: BeadRecord, outcome: BeadOutcome, rules: Rules):
     }
     case 'claim_found': {
       const known = stage.kind === 'closed' ? newRecord(record.id) : record;
+      if (outcome.found !== undefined) return takeOver(known, outcome.claim, outcome.found, rules);
       const interrupted = { kind: 'interrupted', claim: outcome.claim, reason: 'its claim was lost' } as const;
       return { ...known, head: known.head ?? outcome.head, stage: interrupted };
     }
@@ -112,6 +114,23 @@ function whileUnclaimed(record: BeadRecord, outcome: BeadOutcome, rules: Rules):
     default:
       return record;
   }
+}
+
+/** Goes on from what another run has submitted. */
+function takeOver(record: BeadRecord, claim: BeadClaim, found: Landed | FoundTicket, { newId }: Rules): BeadRecord {
+  if (found.kind === 'landed')
+    return {
+      ...record,
+      stage: { kind: 'settling', claim, ending: { result: 'landed', commit: found.commit, summary: '' } },
+    };
+  const { costUsd, repairs, heard } = found.progress;
+  return {
+    ...record,
+    attempts: Math.max(record.attempts, 1),
+    costUsd: Math.max(record.costUsd, costUsd),
+    attempt: { ...newAttempt(newId), step: 'land', repairs, heard },
+    stage: { kind: 'waiting', claim, on: 'lander', ticket: found.ticket },
+  };
 }
 
 /** A person has asked for the bead again. Its branch and its last error stay, for the next attempt to learn from. */

@@ -48,7 +48,9 @@ export async function approveBead(parts: ApprovalParts, typed: string, shown?: s
   await driver.rested(id, (now) => nextStep(now) === 'session');
   const after = store.record(id);
   const message = `${id} ${outcomeOf(after, (text) => publisher.quote(id, text))}`;
-  return { id, done: after.stage.kind === 'closed', message };
+  const ticket = after.stage.kind === 'waiting' ? after.stage.ticket : undefined;
+  const isPushed = ticket?.waitsIn === 'any_run' && ticket.approval === undefined;
+  return { id, done: after.stage.kind === 'closed' || isPushed, message };
 }
 
 function outcomeOf({ stage, attempt, lastError = '' }: BeadRecord, quote: (text: string) => string): string {

@@ -26,8 +26,8 @@ export async function undoBead(parts: UndoParts, typed: string, signal: AbortSig
   if (bead.status !== 'closed')
     throw new UsageError(`${id} is ${bead.status}. Only a bead that has landed and closed can be undone.`);
   const { stage } = store.record(id);
-  const commit =
-    stage.kind === 'closed' && stage.commit === undefined ? undefined : await findLanded(repo.root, repo, id);
+  const isEmpty = stage.kind === 'closed' && stage.commit === undefined;
+  const commit = isEmpty ? undefined : await findCommit(parts, id);
   if (commit === undefined) throw new UsageError(`${id} has no commit on ${repo.branch}, so there is nothing to undo.`);
 
   const head = await commitTree(repo, `${commit}~^{tree}`, [commit], 'Revert\n');
@@ -62,7 +62,15 @@ export async function undoBead(parts: UndoParts, typed: string, signal: AbortSig
   return { id, done: true, message: `${id} is undone and parked. ${text} ${next}${warning}` };
 }
 
+async function findCommit({ repo, lander }: UndoParts, id: string): Promise<string | undefined> {
+  const found = await lander.remote?.find({ id });
+  if (found?.kind === 'landed') return found.commit;
+  return findLanded(repo.root, (await lander.remote?.repoFor({ id })) ?? repo, id);
+}
+
 function obstacleOf(outcome: LandingOutcome): string {
+  if (outcome.kind === 'pending' && outcome.ticket.waitsIn === 'any_run')
+    return `Its revert waits, because ${outcome.ticket.reason}. Undo it again after the merge, to park it.`;
   if (outcome.kind === 'needs_repair') return `Its revert cannot land. ${outcome.reason}`;
   if (outcome.kind === 'pending') return `Its revert cannot land, because ${outcome.ticket.reason}.`;
   return outcome.kind === 'outage' ? outcome.outage.message : 'It was stopped.';

@@ -5,7 +5,7 @@ import type { ConfidentialBeads } from '../../tracker/confidential-beads.ts';
 import { type Backlog, type Bead, isFinished } from '../../tracker/tracker.ts';
 import { nextStep } from '../bead/next-step.ts';
 import type { BeadOutcome } from '../bead/outcome.ts';
-import { type BeadRecord, claimOf } from '../bead/record.ts';
+import { type BeadRecord, type BeadStage, claimOf } from '../bead/record.ts';
 import { STOPPED_BY_PERSON } from '../person/stop.ts';
 import type { Publisher, TrackerReader } from '../publisher.ts';
 import type { StateStore } from '../state/store.ts';
@@ -21,7 +21,7 @@ import { parkedFor, planQueue, type Queue } from './selection.ts';
 const QUIET_RETRIES = 3;
 
 export interface BacklogSyncParts {
-  config: Pick<Config, 'workqueue' | 'bdactivity'>;
+  config: Pick<Config, 'workqueue' | 'bdactivity' | 'landing'>;
   scope: RunScope;
   agents: AgentHolds;
   tracker: TrackerReader;
@@ -31,6 +31,7 @@ export interface BacklogSyncParts {
   driver: BeadDriver;
   dispatcher: Dispatcher;
   ownWrites: OwnWrites;
+  mayBeLost(bead: Bead): boolean;
   adopt(record: BeadRecord, known: boolean): Promise<BeadOutcome | undefined>;
   lookUp(record: BeadRecord): Promise<BeadOutcome | undefined>;
 }
@@ -43,6 +44,8 @@ export class BacklogSync {
   trouble: { message: string; lasting: boolean } | undefined;
   readonly #parts: BacklogSyncParts;
   readonly #seenClaims = new WeakSet<Bead>();
+  /** The waits that have been asked after. */
+  readonly #asked = new WeakSet<BeadStage>();
   /** What the queue was planned from. */
   #planned: { backlog: Backlog; releases: number; holds: number } | undefined;
   #releasesAtRead = 0;
@@ -57,7 +60,11 @@ export class BacklogSync {
 
   /** False when a bead was handed back or closed after the tracker was read. That wakes the drain again. */
   get isCurrent(): boolean {
-    return this.trouble !== undefined || this.#releasesAtRead === this.#parts.store.releases;
+    const { releases, claimed } = this.#parts.store;
+    return (
+      this.trouble !== undefined ||
+      (this.#releasesAtRead === releases && !claimed.some((each) => this.#isNewWait(each)))
+    );
   }
 
   /** Has the next look ask after the waiting beads, whenever they were last asked after. */
@@ -100,6 +107,8 @@ export class BacklogSync {
   async #read(): Promise<void> {
     const { tracker, config, store, publisher, ownWrites } = this.#parts;
     const before = this.backlog;
+    // The last bead of an epic may have closed.
+    if (this.#releasesAtRead !== store.releases) this.lookUpSoon();
     this.#releasesAtRead = store.releases;
     this.backlog = await tracker.read();
     const written = ownWrites.take();
@@ -116,8 +125,9 @@ export class BacklogSync {
       const { id } = before;
       const bead = this.backlog.beads.get(id);
       const record = store.record(id);
-      const asks = record.stage.kind === 'waiting' && (isDue || !isClaimed(bead));
+      const asks = record.stage.kind === 'waiting' && (isDue || !isClaimed(bead) || this.#isNewWait(record));
       const outcome = asks ? await this.#parts.lookUp(record) : undefined;
+      this.#asked.add(record.stage);
       const now = store.record(id);
       if (!holdsClaim(now) || claimOf(now) !== claimOf(before)) continue;
       if (outcome !== undefined && now.stage === record.stage) driver.carryOn(id, outcome);
@@ -125,16 +135,25 @@ export class BacklogSync {
     }
   }
 
+  /** What another run has submitted may have ended long ago, so a run does not stop before it has asked. */
+  #isNewWait({ stage }: BeadRecord): boolean {
+    return stage.kind === 'waiting' && stage.ticket.waitsIn === 'any_run' && !this.#asked.has(stage);
+  }
+
   /** Looks at each version of a bead once. True when there are claims to hand back. */
   async #adoptLostClaims(): Promise<boolean> {
     const { store, driver } = this.#parts;
     const isLost = (bead: Bead): boolean =>
-      isClaimed(bead) && !claimOf(store.record(bead.id)) && !driver.runs.has(bead.id) && !this.#seenClaims.has(bead);
+      !this.#seenClaims.has(bead) &&
+      this.#parts.mayBeLost(bead) &&
+      !claimOf(store.record(bead.id)) &&
+      !driver.runs.has(bead.id);
     let adopted = false;
     for (const bead of this.backlog.beads.values().filter(isLost).toArray()) {
       const known = store.problem !== undefined || store.records.has(bead.id);
       const outcome = await this.#parts.adopt(store.record(bead.id), known);
       this.#seenClaims.add(bead);
+      // Adopting an epic claims it, which the next read has to show.
       if (outcome !== undefined) void store.apply(bead.id, outcome);
       adopted ||= outcome !== undefined;
     }
@@ -152,6 +171,7 @@ export class BacklogSync {
       records,
       focus,
       now: Date.now(),
+      mergesByEpic: config.landing.mode === 'pr',
       scope,
       confidential,
       agents,

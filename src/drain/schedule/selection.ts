@@ -2,7 +2,7 @@
 import type { Config } from '../../config/schema.ts';
 import type { Hold } from '../../jobs/outage-hold.ts';
 import type { ConfidentialBeads } from '../../tracker/confidential-beads.ts';
-import type { Backlog, Bead } from '../../tracker/tracker.ts';
+import { type Backlog, type Bead, isFinished } from '../../tracker/tracker.ts';
 import { type BeadRecord, claimOf, retryTime } from '../bead/record.ts';
 import type { AgentHolds } from './agent-holds.ts';
 import type { RunScope } from './run-scope.ts';
@@ -35,6 +35,8 @@ export interface QueueInputs {
   /** The top-level item that is being worked through. */
   focus?: string;
   now: number;
+  /** The work of an epic reaches other beads only when the epic's pull request is merged. */
+  mergesByEpic?: boolean;
   scope?: Pick<RunScope, 'named' | 'overLimit'>;
   agents?: Pick<AgentHolds, 'agentFor'>;
   confidential?: Pick<ConfidentialBeads, 'includes' | 'waitReason'>;
@@ -47,7 +49,8 @@ const PARKED = {
   stopped: 'stopped by a person; `atari retry ID` goes on with it',
 };
 
-export function planQueue({ backlog, settings, records, focus, now, scope, confidential, agents }: QueueInputs): Queue {
+export function planQueue(inputs: QueueInputs): Queue {
+  const { backlog, settings, records, focus, now, mergesByEpic, scope, confidential, agents } = inputs;
   const readiness = backlog.readiness(now);
   const queue: Queue = {
     ready: [],
@@ -64,6 +67,7 @@ export function planQueue({ backlog, settings, records, focus, now, scope, confi
     let reason =
       filterOf(bead) ??
       scope?.overLimit(bead.id) ??
+      (mergesByEpic ? unmergedBlocker(backlog, bead) : undefined) ??
       (confidential?.includes(bead) ? confidential.waitReason(bead) : undefined) ??
       (record && claimOf(record) && 'being claimed or handed back');
     if (reason === undefined && retryAt > now) {
@@ -126,6 +130,27 @@ export function filterFor(backlog: Backlog, settings: Filters): (bead: Bead) => 
     const excluded = exclude_labels.find((each) => has(bead, each));
     return excluded && `has the excluded label ${excluded}`;
   };
+}
+
+/** The outermost unfinished epic that a bead is in, or is. */
+export function openEpicOf(backlog: Backlog, id: string): Bead | undefined {
+  return lineOf(backlog, id).findLast((bead) => bead.type === 'epic' && !isFinished(bead));
+}
+
+/** A bead and its ancestors. */
+function lineOf({ beads }: Backlog, id: string): Bead[] {
+  const line = new Set<Bead>();
+  for (let bead = beads.get(id); bead && !line.has(bead); bead = beads.get(bead.parent ?? '')) line.add(bead);
+  return [...line];
+}
+
+function unmergedBlocker(backlog: Backlog, { id }: Bead): string | undefined {
+  const own = openEpicOf(backlog, id);
+  for (const edge of lineOf(backlog, id).flatMap(({ dependencies }) => dependencies)) {
+    const epic = edge.type === 'blocks' ? openEpicOf(backlog, edge.id) : undefined;
+    if (epic !== undefined && epic !== own) return `blocked by ${edge.id}, until its epic ${epic.id} is merged`;
+  }
+  return undefined;
 }
 
 /** Beads that the user names are worked whatever the filters say. */

@@ -7,16 +7,19 @@ import type { BeadRecord } from '../bead/record.ts';
 /** The beads' branches in the user's repository. */
 export class BeadBranches {
   readonly repo: Repository;
+  /** Where a bead's work starts and lands. */
+  readonly repoFor: (id: string) => Promise<Repository>;
   readonly #frozen: string[];
 
   /** Changes under `frozen` never land. */
-  constructor(repo: Repository, frozen: string[]) {
+  constructor(repo: Repository, frozen: string[], repoFor: BeadBranches['repoFor'] = async () => repo) {
+    this.repoFor = repoFor;
     this.repo = repo;
     this.#frozen = frozen;
   }
 
-  read({ id, base }: BeadRecord): Promise<BranchPosition> {
-    return readPosition(this.repo, id, base);
+  async read({ id, base }: BeadRecord): Promise<BranchPosition> {
+    return readPosition(await this.repoFor(id), id, base);
   }
 
   catchUp(id: string, position: BranchPosition): ReturnType<typeof catchUp> {

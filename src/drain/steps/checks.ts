@@ -1,3 +1,4 @@
+import { landingRef } from '../../git/repository.ts';
 import type { ChangeToCheck, Check } from '../../landing/check.ts';
 import { requireBead } from '../../tracker/tracker.ts';
 import { unheard } from '../agent/bead-text.ts';
@@ -40,8 +41,8 @@ export class CheckSteps {
 
   async check({ id, head, base, attempt }: WorkingRecord, run: BeadRun): Promise<AttemptOutcome> {
     const { branches, tracker, sessions } = this.#parts;
-    const { root, branch } = branches.repo;
-    const from = base ?? `refs/heads/${branch}`;
+    const { root } = branches.repo;
+    const from = base ?? landingRef(await branches.repoFor(id));
     const change = { bead: await requireBead(tracker, id), repo: root, base: from, commit: head ?? from };
     const doubts: string[] = [];
     for (const check of await this.#due(change)) {

@@ -8,11 +8,13 @@ import type { BeadOutcome } from '../bead/outcome.ts';
 import type { BeadRecord, BeadClaim, Ending } from '../bead/record.ts';
 import type { Publisher } from '../publisher.ts';
 import { filterFor } from '../schedule/selection.ts';
+import type { EpicSteps } from './epics.ts';
 
 const SUMMARY_LIMIT = 2000;
 
 export interface SettlementParts {
   repo: Repository;
+  epics: EpicSteps;
   tracker: Tracker;
   publisher: Publisher;
   workqueue: Config['workqueue'];
@@ -83,7 +85,7 @@ export class SettlementStep {
       publisher.handBack(id, { status: 'closed', assignee, note }, clip(summary, SUMMARY_LIMIT)),
     ]);
     const [backlog, bead] = await Promise.all([tracker.read(), tracker.show(id)]);
-    const epics = await this.#closeEpics(backlog, id);
+    const epics = await this.#closeEpics(backlog, id, await this.#parts.epics.claimFor(id));
     if (!again) {
       const said = { title: bead?.title ?? '', summary: clip(summary, SUMMARY_LIMIT) };
       publisher.emit({ type: 'bead.landed', bead_id: id, ...said, branch, commit, gated });
@@ -94,7 +96,7 @@ export class SettlementStep {
   }
 
   /** Closes the epics above a bead that have nothing left to do. An epic need not carry `workqueue.label` itself. */
-  async #closeEpics(backlog: Backlog, id: string): Promise<Bead[]> {
+  async #closeEpics(backlog: Backlog, id: string, unmerged?: string): Promise<Bead[]> {
     const { tracker, workqueue } = this.#parts;
     const outOfScope = filterFor(backlog, { ...workqueue, label: '' });
     const parentOf = (child: string): Bead | undefined => backlog.beads.get(backlog.beads.get(child)?.parent ?? '');
@@ -103,7 +105,7 @@ export class SettlementStep {
     const isDone = (bead: Bead): boolean => isFinished(bead) || closed.includes(bead);
     for (let epic = parentOf(id); epic !== undefined && !seen.has(epic); epic = parentOf(epic.id)) {
       seen.add(epic);
-      if (!backlog.children(epic.id).every(isDone)) break;
+      if (epic.id === unmerged || !backlog.children(epic.id).every(isDone)) break;
       if (isFinished(epic)) continue;
       if (epic.type !== 'epic' || epic.reference || outOfScope(epic) || !['open', 'in_progress'].includes(epic.status))
         break;
