@@ -3,7 +3,6 @@ import { lstatSync, readdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { isBuildOutput, isDependency, isLitter } from './file-kinds.ts';
 import { statInside } from './workspace-files.ts';
-import { script, type WorkspaceShell } from './workspace-shell.ts';
 
 /** Why a file will not land. `made` is by set-up, and `discarded` is under one of atari's own folders. */
 export type WhyUnlanded = 'ignored' | 'copied' | 'made' | 'discarded';
@@ -32,21 +31,19 @@ const MOST_PATCHED = 10;
 /** Where the bead's own changes begin, for a shell. */
 export const BASE = '$(git merge-base "$COMMIT" "$BASE_COMMIT" 2>/dev/null || echo "$COMMIT")';
 const OWN = DISCARDED_FOLDERS.join(' ');
-const SURVEY = `printf '/%s\\0' "$(side_work)"
-  git ls-files -oiz --directory --exclude-standard
+/** A command that prints the entries for `findUnlanded`. */
+export const LIST_UNLANDED = `git ls-files -oiz --directory --exclude-standard
   if [ -e .atari ] || [ -e .beads ]; then
     git --no-optional-locks diff -z --name-only --no-renames "${BASE}" -- ${OWN}; git ls-files -oz -- ${OWN}
   fi`;
 
 /** With `deep`, it also looks into the folders of dependencies. */
-export async function surveyWorkspace(
-  shell: WorkspaceShell,
-  env: Record<string, string>,
+export function findUnlanded(
+  tree: string,
+  entries: string[],
   admission: Admission,
   { hash, deep }: { hash: (path: string) => string; deep: boolean },
-): Promise<Survey> {
-  const { tree } = shell;
-  const [side = '', ...entries] = await shell.list(`${script('side-work')}\n${SURVEY}`, { env });
+): Survey['files'] {
   const isDiscarded = (path: string): boolean => DISCARDED_FOLDERS.includes(path.split('/')[0] ?? '');
   const changedIn = (path: string, stats: Stats | undefined): string[] => {
     if (stats === undefined) return [];
@@ -77,5 +74,5 @@ export async function surveyWorkspace(
     return admission.made.has(path) || isDependency(path) ? 'made' : 'ignored';
   };
   const left = paths.filter((path) => !(isDiscarded(path) && admission.brought.get(path) === hash(path)));
-  return { files: new Map(left.map((path) => [path, obstacle(path)])), hasSideWork: side !== '/' };
+  return new Map(left.map((path) => [path, obstacle(path)]));
 }

@@ -13,7 +13,7 @@ import { commitGateEdits, RECORD_BEFORE_GATES } from './workspace-edits.ts';
 import { type Exported, exportCommit } from './workspace-export.ts';
 import { copyInside, statInside, textInside } from './workspace-files.ts';
 import { KeptInstall, listUntracked } from './workspace-install.ts';
-import { type Survey, surveyWorkspace } from './workspace-unlanded.ts';
+import { findUnlanded, LIST_UNLANDED, type Survey } from './workspace-unlanded.ts';
 import {
   ignorePattern,
   type RepositorySettings,
@@ -140,18 +140,11 @@ export class Workspace {
     this.#give({ ...this.#given(), restored: kept.paths });
   }
 
-  /** The files that the agent has made or changed and that will not land. `deep` looks among the dependencies too. */
-  survey(checkout: Checkout, deep = false): Promise<Survey> {
-    const { brought, made, built, restored } = this.#given();
-    const time = statSync(join(this.#folder, 'given.json'), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
-    const admission = {
-      time,
-      brought: new Map(brought),
-      made: new Set([...made, ...built]),
-      restored,
-      placeholders: checkout.placeholders,
-    };
-    return surveyWorkspace(this.shell, variablesOf(checkout), admission, { hash: (path) => this.#hash(path), deep });
+  /** The files that the agent has made or changed and that will not land. */
+  async survey(checkout: Checkout): Promise<Survey> {
+    const command = `${script('side-work')}\nprintf '/%s\\0' "$(side_work)"; ${LIST_UNLANDED}`;
+    const [side, ...entries] = await this.shell.list(command, { env: variablesOf(checkout) });
+    return { files: this.#findUnlanded(checkout, entries, false), hasSideWork: side !== '/' };
   }
 
   /** The tree that the files would make. It leaves git's own index as it is, since the agent may be using that. */
@@ -171,25 +164,29 @@ export class Workspace {
       this.#writeSettings(checkout, settings);
       const flags = { FRESH_GIT: freshGit ? '1' : '', UNFINISHED: unfinished ? '1' : '' };
       const env = { ...variablesOf(checkout), ...flags, PLACEHOLDERS: checkout.placeholders.join(' ') };
-      const lines = (await this.shell.run(`${script('side-work')}\n${script('save')}`, { env })).split('\n');
+      const command = `${script('side-work')}\n${script('save')}\nset +e; printf '\\0'; ${LIST_UNLANDED}`;
+      const [report = '', ...entries] = await this.shell.list(command, { env });
+      const lines = report.split('\n');
       const said = (word: string): string[] =>
         lines.filter((line) => line.startsWith(`${word} `)).map((line) => line.slice(word.length + 1));
       const [head, ...aside] = [...said('head'), ...said('aside')].filter((text) => /^[0-9a-f]{40,64}$/.test(text));
       if (head === undefined) throw new GitError(`the workspace ${this.tree} has no commit`);
       const filtered = settings.namesFilter || lines.includes('filters');
       const withheld = [...this.brought.keys()];
-      const deliver = async (): Promise<Exported> => {
-        const exported = await exportCommit(this.shell, { repo, settings, start, head, filtered, withheld, aside });
-        const { commit } = exported;
-        if (commit !== start)
-          await fetchOntoBranch(checkout, (force, ref) => git(repo, [...FETCH_HERE, `${force}${commit}:${ref}`]));
-        return exported;
-      };
-      const [delivery, survey] = [deliver(), this.survey(checkout, head === start)];
-      await Promise.allSettled([delivery, survey]);
-      const { commit, held } = await delivery;
+      const unlanded = this.#findUnlanded(checkout, entries, head === start);
+      const { commit, held } = await exportCommit(this.shell, {
+        repo,
+        settings,
+        start,
+        head,
+        filtered,
+        withheld,
+        aside,
+      });
+      if (commit !== start)
+        await fetchOntoBranch(checkout, (force, ref) => git(repo, [...FETCH_HERE, `${force}${commit}:${ref}`]));
       for (const path of said('refused')) held.set(path, 'Git refuses to add it; `git add` says why.');
-      return { commit, held, aside, unlanded: (await survey).files };
+      return { commit, held, aside, unlanded };
     };
     // If the agent broke its repository, the files are still there. Trouble that lies elsewhere is no reason to replace it.
     return saveWith(!this.#hasGit()).catch((error: unknown) => {
@@ -208,6 +205,13 @@ export class Workspace {
     const work = { repo, settings, start, head, filtered: true, withheld: [], aside: [] };
     const { commit } = await exportCommit(this.shell, work);
     return commit === start ? undefined : commit;
+  }
+
+  #findUnlanded({ placeholders }: Checkout, entries: string[], deep: boolean): Survey['files'] {
+    const { brought, made, built, restored } = this.#given();
+    const time = statSync(join(this.#folder, 'given.json'), { throwIfNoEntry: false })?.mtimeMs ?? Infinity;
+    const admission = { time, brought: new Map(brought), made: new Set([...made, ...built]), restored, placeholders };
+    return findUnlanded(this.tree, entries, admission, { hash: (path) => this.#hash(path), deep });
   }
 
   async #readSettings(repo: string): Promise<RepositorySettings> {
