@@ -59,7 +59,7 @@ describe.each(Object.keys(APIS) as ApiName[])('%s', (api) => {
     const outcome = await run();
     expect(outcome).toMatchObject({ end: { kind: 'finished' }, turns: 1, guessed: true });
     expect(outcome.tokens!.input).toBeGreaterThan(1000);
-    expect(outcome.events.map(({ type }) => type)).toEqual(['started', 'reply', 'text']);
+    expect(outcome.events.map(({ type }) => type)).toEqual(['started', 'reply', 'waiting', 'waiting', 'text']);
     expect(requests.map(sent)).toEqual(Array(3).fill(sent(requests[0])));
   });
 
