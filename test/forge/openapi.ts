@@ -1,10 +1,10 @@
 // GitHub's own description of its API, against which the stand-in checks every request and reply.
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { createRequire } from 'node:module';
 import { Ajv } from 'ajv';
 import addFormats from 'ajv-formats';
 
-const FILE = join(import.meta.dirname, '../../node_modules/@octokit/openapi/generated/api.github.com.json');
+const FILE = createRequire(import.meta.url).resolve('@octokit/openapi/generated/api.github.com.json');
 
 export function loadDescription() {
   // OpenAPI 3.0 says `nullable` where JSON Schema has a null type.
