@@ -22,7 +22,7 @@ const REPLIES = [
 export default function (): Promise<Measure[]> {
   return withDrain({ beads: Array.from({ length: 20 }, (_, n) => ({ id: `t-${n}` })) }, async (project) => {
     const requests: { receivedAt: number; answeredAt?: number }[] = [];
-    await using server = createServer(async (incoming, response) => {
+    const serve = async (incoming, response) => {
       const request: (typeof requests)[number] = { receivedAt: performance.now() };
       const { input }: any = await json(incoming);
       const id = `id_${requests.push(request)}`;
@@ -36,7 +36,8 @@ export default function (): Promise<Measure[]> {
       response.writeHead(200, { 'content-type': 'text/event-stream' });
       response.end(events.map((event) => `data: ${JSON.stringify(event)}\n\n`).join(''));
       request.answeredAt = performance.now();
-    });
+    };
+    await using server = createServer((incoming, response) => void serve(incoming, response));
     await once(server.listen(0, '127.0.0.1'), 'listening');
     useCodex(project, `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`);
 

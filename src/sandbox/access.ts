@@ -1,8 +1,9 @@
 // All that a project's code is given in one workspace: the same for an agent's shell, set-up, gates and hooks.
 import { chmodSync, existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, delimiter, dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { readPackageFile } from '../support/package-files.ts';
+import { findOnPath } from '../support/paths.ts';
 import type { Environment } from '../support/process.ts';
 import { type Confinement, projectConfinement, type SandboxSettings } from './policy.ts';
 import { bringRegistries, downloadHosts, registryVariables, writeIfChanged } from './registries.ts';
@@ -72,7 +73,7 @@ export function gateAccess(access: Access): Access {
 
 /** .NET keeps its locks in /tmp, whatever TMPDIR says. On Linux, a hidden folder is an empty one of the sandbox's own. */
 function dotnetFolders(): string[] {
-  if (!process.env.PATH?.split(delimiter).some((folder) => existsSync(join(folder, 'dotnet')))) return [];
+  if (findOnPath('dotnet') === undefined) return [];
   // With the modes that .NET gives them.
   const modes = { '/tmp/.dotnet': 0o777, [`/tmp/.dotnet-uid${process.getuid?.()}`]: 0o700 };
   return Object.entries(modes).flatMap(([top, mode]) => {

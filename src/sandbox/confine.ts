@@ -4,6 +4,7 @@ import {
   cleanupBwrapMountPoints,
   wrapCommandWithSandboxLinux,
 } from '@anthropic-ai/sandbox-runtime/dist/sandbox/linux-sandbox-utils.js';
+import { findOnPath } from '../support/paths.ts';
 import { type ProcessOptions, type ProcessResult, runProcess } from '../support/process.ts';
 import { ownSocketsPrefix } from './own-sockets.ts';
 import { type Confinement, machine, readablePaths } from './policy.ts';
@@ -72,6 +73,8 @@ export async function wrap(
       readConfig: { ...rules.readConfig, denyOnly: confinement.hidden.filter((path) => !isReplaced(path)) },
       maskedFileBinds,
       ripgrepConfig,
+      // The library's own search gives up after a second, and then leaves user namespaces open.
+      bwrapPath: findOnPath('bwrap'),
       enableWeakerNestedSandbox: machine.sharesProc,
     });
   }

@@ -1,5 +1,5 @@
-import { lstatSync, readlinkSync, realpathSync } from 'node:fs';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { existsSync, lstatSync, readlinkSync, realpathSync } from 'node:fs';
+import { basename, delimiter, dirname, isAbsolute, join, resolve, sep } from 'node:path';
 
 const MOST_LINKS = 40;
 
@@ -18,4 +18,10 @@ export function landingPath(path: string, links = 0): string {
     if (!lstatSync(inRealFolder, { throwIfNoEntry: false })?.isSymbolicLink()) return inRealFolder;
     return landingPath(resolve(dirname(inRealFolder), readlinkSync(inRealFolder)), links + 1);
   }
+}
+
+/** A folder of `PATH` that is not absolute is passed over, as it would depend on the current one. */
+export function findOnPath(name: string, { PATH = '' } = process.env): string | undefined {
+  const folders = PATH.split(delimiter).filter(isAbsolute);
+  return folders.map((folder) => join(folder, name)).find(existsSync);
 }

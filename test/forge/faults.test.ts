@@ -22,7 +22,10 @@ async function makeTracker(project = makeProject()) {
 }
 
 const makePulls = () =>
-  makeLanding({ host: forgeOptions(github.host), create: (options) => new PullRequestLander(options) });
+  makeLanding({
+    host: forgeOptions((project) => github.host(project)),
+    create: (options) => new PullRequestLander(options),
+  });
 
 test('lost replies and server errors make no second issue or comment, even when the call is repeated', async () => {
   const { hosted, tracker } = await makeTracker();
@@ -50,8 +53,12 @@ test("a blocker without the label holds its bead, and an outsider's own label or
   await hosted.call('sam', 'POST', '/issues/1/dependencies/blocked_by', { issue_id: blocker.id });
   await hosted.call('eve', 'POST', '/issues', { title: 'OUTSIDER', body: 'OUTSIDER', labels: ['atari'] });
   await hosted.comment('eve', 1, 'OUTSIDER\n\n<!-- atari {"key":"k","by":"sam"} -->');
-  const { beads, readiness } = await tracker.read();
-  expect(readiness(0).waiting.map(({ reason }) => reason)).toEqual(['blocked by issue-2', 'status is unapproved']);
+  const backlog = await tracker.read();
+  const { beads } = backlog;
+  expect(backlog.readiness(0).waiting.map(({ reason }) => reason)).toEqual([
+    'blocked by issue-2',
+    'status is unapproved',
+  ]);
   const shown = await Promise.all([...beads.keys()].map((each) => tracker.show(each)));
   expect(JSON.stringify([...beads.values(), shown])).not.toContain('OUTSIDER');
   await hosted.call('sam', 'PATCH', '/issues/2', { state: 'closed' });

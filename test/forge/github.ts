@@ -53,7 +53,7 @@ export async function startGitHub() {
     throw new Error(`The stand-in has no ${method} ${pathname}`);
   }
 
-  const server = createServer(async (request, response) => {
+  const serve = async (request, response) => {
     const { method = '', headers } = request;
     const sent = await text(request);
     const send = (status: number, data, more = {}) => {
@@ -79,7 +79,8 @@ export async function startGitHub() {
       violations.push(String(error));
       send(400, { message: String(error) });
     }
-  });
+  };
+  const server = createServer((request, response) => void serve(request, response));
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const url = `http://127.0.0.1:${(server.address() as any).port}`;
 

@@ -16,7 +16,9 @@ test('arguments, input and variables reach a pooled program as they are, also si
   };
   const calls = fc.array(fc.tuple(text, text, fc.constantFrom('', "it's $HOME\n")), { minLength: 1, maxLength: 3 });
   await fc.assert(
-    fc.asyncProperty(calls, async (all) => void (await Promise.all(all.map(echo)))),
+    fc.asyncProperty(calls, async (all) => {
+      await Promise.all(all.map(echo));
+    }),
     { seed: 1, numRuns: 40 },
   );
 });

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'smol-toml';
 import type { Project } from './project.ts';
 
-export const CODEX = join(import.meta.dirname, '../../node_modules/@openai/codex/bin/codex.js');
+const CODEX = join(import.meta.dirname, '../../node_modules/@openai/codex/bin/codex.js');
 export const CODEX_KEY = 'dummy-codex-login';
 
 const OFF = ['apps', 'plugins', 'remote_plugin', 'api_key_model_discovery', 'daemon_auto_start', 'daemon_updates'];

@@ -50,7 +50,8 @@ export async function plan(file: string, command: Command): Promise<void> {
     specification,
     backlog,
     anew,
-    onEvent: (event) => event.type === 'tool_use' && note(oneLine(`${event.tool}: ${event.summary}`, 160)),
+    onEvent: (event) =>
+      event.type === 'tool_use' && event.summary !== '' && note(oneLine(`${event.tool}: ${event.summary}`, 160)),
   });
   const cost = `${formatUsd(outcome.costUsd)}${outcome.guessed ? GUESSED_COST : ''}`;
   if (!('plan' in outcome)) return giveUp(outcome.end, cost);

@@ -1,10 +1,11 @@
 // The user's own Codex: where it is, whether it is new enough, and what its settings say about secrets.
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
-import { delimiter, dirname, isAbsolute, join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { parse } from 'smol-toml';
 import * as z from 'zod';
 import { codexHome } from '../../sandbox/credentials.ts';
 import { messageOf, UsageError } from '../../support/errors.ts';
+import { findOnPath } from '../../support/paths.ts';
 
 /** We use parts of its protocol that are marked as experimental, as this version has them. */
 const OLDEST_VERSION = '0.177.0';
@@ -30,8 +31,7 @@ export interface CodexInstallation {
 }
 
 export function findCodex(): CodexInstallation {
-  const folders = (process.env.PATH ?? '').split(delimiter).filter(isAbsolute);
-  const found = folders.map((folder) => join(folder, 'codex')).find(existsSync);
+  const found = findOnPath('codex');
   if (found === undefined)
     throw new UsageError(`Codex is not installed: there is no \`codex\` on PATH. Install it with ${INSTALL}.`);
   // A version manager's stand-in tells by its own name what to run.

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
-import { delimiter, isAbsolute, join } from 'node:path';
 import { UsageError } from '../../support/errors.ts';
+import { findOnPath } from '../../support/paths.ts';
 import type { Environment } from '../../support/process.ts';
 import { type BeadsDatabase, TRACKER_FILE } from '../locate.ts';
 import type { Tracker } from '../tracker.ts';
@@ -21,9 +21,8 @@ export function openExternal(
     throw new UsageError(`tracker.backend is ${backend}, but ${database?.path} belongs to ${able[0]}. Set it to auto.`);
   }
   if (!existsSync(folder)) throw new UsageError(`No tracker: ${folder} does not exist. Run \`${backend} init\`.`);
-  const folders = (env.PATH ?? '').split(delimiter).filter((entry) => isAbsolute(entry));
   for (const name of wanted) {
-    const path = folders.map((entry) => join(entry, name)).find((candidate) => existsSync(candidate));
+    const path = findOnPath(name, env);
     if (path !== undefined)
       return new ExternalTracker(
         new TrackerProgram({ ...settings, name, path, env: { ...env, ...(name === 'br' && mark?.()) } }),
