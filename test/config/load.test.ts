@@ -189,10 +189,12 @@ describe('a file as people type it', () => {
 });
 
 describe('the project root', () => {
-  test('is the real top of the checkout, even below a nested .atari', () => {
-    const { project } = setUp({ 'src/.atari/config.yaml': '' });
+  test('is the real top of the checkout, unless a folder below has a configuration of its own', () => {
+    const { project } = setUp({ 'src/.atari/atari.log': '' });
     symlinkSync(project.path('src'), `${project.top}/link`);
     expect(findProjectRoot(`${project.top}/link/deep`)).toBe(project.root);
+    project.write({ 'src/.atari/config.yaml': '' });
+    expect(findProjectRoot(`${project.top}/link/deep`)).toBe(project.path('src'));
   });
 
   test('outside a repository is the nearest folder with a tracker', () => {
