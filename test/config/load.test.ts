@@ -190,7 +190,7 @@ describe('a file as people type it', () => {
 
 describe('the project root', () => {
   test('is the real top of the checkout, unless a folder below has a configuration of its own', () => {
-    const { project } = setUp({ 'src/.atari/atari.log': '' });
+    const project = makeProject({ files: { 'src/.atari/atari.log': '', 'src/deep/a.txt': '' } });
     symlinkSync(project.path('src'), `${project.top}/link`);
     expect(findProjectRoot(`${project.top}/link/deep`)).toBe(project.root);
     project.write({ 'src/.atari/config.yaml': '' });

@@ -5,6 +5,8 @@ import type { WorkingRecord } from '../bead/record.ts';
 import { showBead, unheard } from './bead-text.ts';
 import { promptText } from './prompt.ts';
 
+const AS_IN_CI = 'They run with `CI=true`. Set that too when you run them, or a test runner may wait for changes.';
+
 /** What is the same in the prompts of all beads. */
 export interface PromptSettings {
   template: string;
@@ -72,7 +74,7 @@ function assignment({ template, label, gates }: PromptSettings, bead: BeadDetail
     Task: task.trim(),
     ID: bead.id,
     Bead: showBead(bead),
-    Gates: quoted && `Before your work lands, these gates must pass: ${quoted}.`,
+    Gates: quoted && `Before your work lands, these gates must pass: ${quoted}. ${AS_IN_CI}`,
   }).trimEnd();
 }
 

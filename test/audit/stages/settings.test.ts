@@ -51,7 +51,7 @@ test.skipIf(!existsSync(MANUAL))(
   "the manual's sample loads as written, and gives the defaults less the newer tools (needs ../shared)",
   () => {
     expect(load(/^defaults:[^]*?(?=^Per-stage fields)/m.exec(readFileSync(MANUAL, 'utf8'))![0])).toEqual(
-      load(`stages: {${['recon', 'hunt', 'trace'].map((stage) => `${stage}: {tools: [Read, Grep, Glob, Bash]}`)}}`),
+      load(`stages: {${['recon', 'hunt'].map((stage) => `${stage}: {tools: [Read, Grep, Glob, Bash]}`)}}`),
     );
   },
 );

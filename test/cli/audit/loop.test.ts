@@ -82,7 +82,7 @@ test('an empty change, a recheck that fails, and a `fixed` that cites no changed
 test('the demo shows the whole loop with no login, and says that its model is scripted', async () => {
   const { code, stderr } = await makeProject({ git: false }).run(['demo', 'audit']);
   expect(stderr).toMatch(
-    /is scripted[^]*Reported: {2}Any file[^]*Landed[^]*startsWith\(PUBLIC[^]*Resolved: {2}Any file/,
+    /is scripted[^]*Reported: {2}(.*\/download)[^]*Landed[^]*startsWith\(PUBLIC[^]*Resolved: {2}\1/,
   );
   expect(code).toBe(0);
 });
