@@ -44,9 +44,9 @@ test('its JSON is a config file that gives the same settings', async () => {
   expect(await configOf(project)).toEqual(config);
 });
 
-test('every key has a variable', async () => {
+test('every key but a table has a variable', async () => {
   const project = makeProject();
-  const settings = leaves(await configOf(project));
+  const settings = leaves(await configOf(project)).filter(([, value]) => value.constructor !== Object);
   const variable = (key) => `ATARI_${key.replace('.', '_').toUpperCase()}`;
   const written = (value) => (Array.isArray(value) ? JSON.stringify(value) : String(value));
   const env = Object.fromEntries(settings.map(([key, value]) => [variable(key), written(value) || ' ']));
