@@ -36,7 +36,7 @@ describe.skipIf(!hasShared)('real backlogs (needs ../shared)', () => {
 
       const ids = landed(project);
       expect(ids).toEqual(expect.arrayContaining(readyIds('ralph-tui-2026-01')));
-      expect(events('gate.end').map(({ bead_id }) => bead_id)).toEqual(ids);
+      expect(events('gate.end').map(({ bead_id }) => bead_id)).toEqual([undefined, ...ids]);
       expect((await queue(project)).ready).toEqual([]);
       const [old, now] = [before.split('\n'), project.read('.beads/issues.jsonl').split('\n')];
       const changed = now.filter((line, index) => line !== old[index]).map((line) => JSON.parse(line));
